@@ -57,7 +57,7 @@ def main() -> None:
         chosen = np.arange(len(dataset))
         views, ground = dataset.batch(chosen)
         with torch.no_grad():
-            (views, nudge, _), (code, missed) = nudges(views, chosen), comb.encode(views.inputs)
+            (views, nudge, _), (code, missed) = nudges(views, torch.from_numpy(chosen)), comb.encode(views.inputs)
             performance = comb.corrected(dataset.performance(chosen, dataset.neutral), missed + nudge)
             meshes = comb.face(name)(code, performance).geometry.permute(0, 2, 3, 1)
         yaws, gaps = turn_from_lens(views.camera_from_head.numpy())[:, 0], []

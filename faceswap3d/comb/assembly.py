@@ -13,6 +13,7 @@ from faceswap3d.comb.trainee import CombTrainee
 from faceswap3d.store.model import Model
 from faceswap3d.store.performer import Clip
 from faceswap3d.training.method import Request, Reuse, Run
+from faceswap3d.training.resident import room_on
 
 _STEP = 16  # of a crop's size
 
@@ -23,7 +24,8 @@ def assemble(request: Request) -> Run:
     sizes = [_STEP * round((request.size or min(largest, _usual_size(clips))) / _STEP) for clips in casts]
     design = replace(preset.architecture, crop_sizes=tuple(sizes))
     comb = Comb(design, list(request.cast)).to(request.device)
-    datasets = [Dataset(clips, design, size, request.device) for clips, size in zip(casts, sizes, strict=True)]
+    room = room_on(request.device) // len(casts)
+    datasets = [Dataset(clips, design, size, request.device, room) for clips, size in zip(casts, sizes, strict=True)]
     trainee = CombTrainee(comb, datasets, preset, request.renderer)
 
     def initialise(earlier: Sequence[Model]) -> list[Reuse]:

@@ -16,16 +16,25 @@ from faceswap3d.face.usual import usual_neutral
 from faceswap3d.geometry.camera import turn_from_lens
 from faceswap3d.geometry.expression import EYE_CONTROLS, controls
 from faceswap3d.geometry.surface import spread
+from faceswap3d.media.tints import broaden
 from faceswap3d.store.performer import Clip
+from faceswap3d.training.resident import Resident
 from faceswap3d.training.tensors import planes
 
 _HELD_OUT_BLOCK = 4  # neighbouring frames are nearly the same picture, so hold them out together
 _HELD_OUT_BLOCKS = 6
 _FRAMES_PER_HELD_OUT_BLOCK = 60
+_LARGEST_BATCH = 16
+_FIXED_IN_VIEWS = ("inputs", "crop_from_head", "camera_from_head")
+_HOST = torch.device("cpu")
 
 
 class Dataset:
-    def __init__(self, clips: Sequence[Clip], design: Architecture, size: int, device: torch.device) -> None:
+    """Up to `room` bytes of prepared frames stay on the device."""
+
+    def __init__(
+        self, clips: Sequence[Clip], design: Architecture, size: int, device: torch.device, room: int = 0
+    ) -> None:
         self._design, self._device, self._crops = design, device, [clip.crops for clip in clips]
         self.size = size
         self.portrait = Portrait.of(clips)
@@ -49,6 +58,10 @@ class Dataset:
         chances[self.held_out] = 0
         self.training = np.flatnonzero(chances)
         self._cumulative = np.cumsum(chances / chances.sum())
+        # What is tracked costs more to prepare than pixels do, so it has first claim.
+        self._motion = Resident(self._motion_of, len(self), _LARGEST_BATCH, room, device)
+        self._pixels = Resident(self._pixels_of, len(self), _LARGEST_BATCH, room - self._motion.bytes, device)
+        self._broad_from_bytes = torch.from_numpy(broaden(np.eye(3, dtype=np.float32)[None] / 255)[0].T).to(device)
 
     def __len__(self) -> int:
         return len(self._frames)
@@ -56,17 +69,48 @@ class Dataset:
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return np.searchsorted(self._cumulative, rng.random(count) * self._cumulative[-1], side="right")
 
+    def place(self, chosen: np.ndarray) -> np.ndarray:
+        """Put a step's frames on the device, and return where `at` finds them until the next call."""
+        return np.stack([self._motion.place(chosen), self._pixels.place(chosen)])
+
+    def at(self, slots: Tensor) -> tuple[Views, Tensor, Performance]:
+        """What `batch` and `performance` give, with no work on the host. The pictures are contiguous planes."""
+        motion, pixels = self._motion.at(slots[0]), self._pixels.at(slots[1])["pixels"]
+        colour = pixels[:, :3].float()
+        images = (self._broad_from_bytes @ colour.flatten(2)).view_as(colour)
+        face, background = (pixels[:, k : k + 1] * (1 / 255) for k in (3, 4))
+        motion = {name: value.movedim(3, 1) if value.dim() == 4 else value for name, value in motion.items()}
+        views = Views(images, face, **{name: motion.pop(name) for name in _FIXED_IN_VIEWS})
+        return views, background, Performance(**motion)
+
     def batch(self, chosen: Sequence[int] | np.ndarray) -> tuple[Views, Tensor]:
         """The frames, and their (B, 1, S, S) background masks."""
-        stored = [resize(self._crops[self._frames[k][0]][self._frames[k][1]], self.size) for k in chosen]
+        return self._batch(chosen, self._device)
+
+    def _batch(self, chosen: Sequence[int] | np.ndarray, device: torch.device) -> tuple[Views, Tensor]:
+        stored = [self._stored(k) for k in chosen]
         crops, masks = (
             [np.multiply(s[..., part], 1 / 255, dtype=np.float32) for s in stored] for part in np.s_[:3, 3:]
         )
-        views = Views.of(self._design, self._tracked(chosen), crops, [mask[..., 0] for mask in masks], self._device)
-        return views, planes([mask[..., 1:] for mask in masks], self._device)
+        views = Views.of(self._design, self._tracked(chosen), crops, [mask[..., 0] for mask in masks], device)
+        return views, planes([mask[..., 1:] for mask in masks], device)
 
     def performance(self, chosen: Sequence[int] | np.ndarray, neutral: np.ndarray) -> Performance:
         return performance_of(self._tracked(chosen), neutral, self._design.geometry_size, self._device)
+
+    def _motion_of(self, frame: int) -> dict[str, Tensor]:
+        """Its pictures are (H, W, C), so that a batch of them is in channels_last memory."""
+        views = self._batch([frame], _HOST)[0]
+        row = vars(performance_of(self._tracked([frame]), self.neutral, self._design.geometry_size, _HOST))
+        row |= {name: getattr(views, name) for name in _FIXED_IN_VIEWS}
+        return {name: value[0].movedim(0, 2) if value.dim() == 4 else value[0] for name, value in row.items()}
+
+    def _pixels_of(self, frame: int) -> dict[str, Tensor]:
+        return {"pixels": torch.from_numpy(self._stored(frame)).movedim(2, 0)}
+
+    def _stored(self, frame: int) -> np.ndarray:
+        clip, crop, _ = self._frames[frame]
+        return resize(self._crops[clip][crop], self.size)
 
     def _tracked(self, chosen: Sequence[int] | np.ndarray) -> list[tuple]:
         return [(self._tracks[self._frames[k][0]], self._frames[k][2]) for k in chosen]

@@ -5,7 +5,6 @@ Without them the tracker's noise would blur the lips, lids and irises that the f
 
 from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -21,9 +20,9 @@ class Nudges(nn.Module):
         super().__init__()
         self.values = nn.Parameter(torch.zeros(count, _POSE + corrections))
 
-    def forward(self, views: Views, chosen: np.ndarray) -> tuple[Views, Tensor, Tensor]:
+    def forward(self, views: Views, chosen: Tensor) -> tuple[Views, Tensor, Tensor]:
         """The frames with their poses corrected, the corrections to their expressions, and the mean square of all."""
-        pose, expression = self.values[torch.from_numpy(chosen).to(self.values.device)].tensor_split([_POSE], 1)
+        pose, expression = self.values.index_select(0, chosen).tensor_split([_POSE], 1)
         x, y, z, scale = (pose[:, :4] / _HEAD_RADIUS).unbind(1)
         linear = torch.stack([1 + scale, -z, y, z, 1 + scale, -x, -y, x, 1 + scale], 1).view(-1, 3, 3)
         turned, origin = views.crop_from_head.split(3, 2)

@@ -24,7 +24,7 @@ from faceswap3d.media.encoding import decode
 from faceswap3d.media.tints import narrow
 from faceswap3d.render import Renderer, grid_topology
 from faceswap3d.render.shading import facing
-from faceswap3d.training.tensors import planes, resized
+from faceswap3d.training.tensors import planes, resized, uploaded
 
 _START_FRAMES = 48
 _CODE_NOISE = 0.3
@@ -83,18 +83,32 @@ class CombTrainee:
         ]
 
     def losses(self, rng: np.random.Generator, done: float) -> dict[str, Tensor]:
+        return self.losses_of(*self.draw(rng, done))
+
+    def draw(self, rng: np.random.Generator, done: float) -> tuple[Tensor, ...]:
+        """The host's part of a step: each performer's frames, their slots and noise, and the weights that change."""
+        design, batch, frames, slots, noise = self._comb.design, self._preset.batch, [], [], []
+        for _, dataset in self._cast:
+            frames.append(dataset.draw(rng, batch))
+            slots.append(dataset.place(frames[-1]))
+            # Noise and a price on the code keep it to what the tracker cannot say.
+            noise.append(rng.standard_normal((batch, design.code_size)) * _CODE_NOISE * design.tracked)
+        reals = (np.array(each, np.float32) for each in (noise, delta_weights(self._preset.weights, done)))
+        return tuple(uploaded(each, self._comb.moves.device) for each in (np.array(frames), np.array(slots), *reals))
+
+    def losses_of(self, *drawn: Tensor) -> dict[str, Tensor]:
+        """The device's part. A GPU replays it as a graph, so it reads no value and makes no tensor from the host's."""
         weights, design = self._preset.weights, self._comb.design
-        zero, tracked = delta_weights(weights, done)
+        *each_performer, (zero, tracked) = drawn
         terms: dict[str, list[Tensor]] = defaultdict(list)
-        for (face, dataset), nudges in zip(self._cast, self._nudges, strict=True):
-            chosen = dataset.draw(rng, self._preset.batch)
-            (views, background), performance = dataset.batch(chosen), dataset.performance(chosen, dataset.neutral)
+        for (face, dataset), nudges, chosen, slots, noise in zip(
+            self._cast, self._nudges, *each_performer, strict=True
+        ):
+            views, background, performance = dataset.at(slots)
             code, missed = self._comb.encode(views.inputs)
             if design.tracked:
                 views, nudge, nudged = nudges(views, chosen)
                 performance = self._comb.corrected(performance, missed + nudge)
-            # Noise and a price on the code keep it to what the tracker cannot say.
-            noise = code.new_tensor(rng.standard_normal(code.shape) * _CODE_NOISE * design.tracked)
             decoded = face(code + noise, performance)
             # Planes, not interleaved pixels, are what torch's arithmetic is fast on.
             rendered, real = self._render(decoded, views).contiguous(), views.images.contiguous()

@@ -16,3 +16,9 @@ def planes(images: Sequence[np.ndarray], device: torch.device) -> Tensor:
 def resized(images: Tensor, size: int | Sequence[int]) -> Tensor:
     same = images.shape[2:] == ((size, size) if isinstance(size, int) else size)
     return images if same else F.interpolate(images, size, mode="bilinear")
+
+
+def uploaded(values: Tensor | np.ndarray, device: torch.device) -> Tensor:
+    """A plain copy to a GPU would wait for all the work that is queued there."""
+    host = torch.as_tensor(values)
+    return host.contiguous().pin_memory().to(device, non_blocking=True) if device.type == "cuda" else host.to(device)

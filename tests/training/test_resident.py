@@ -1,0 +1,38 @@
+"""Prepared frames that stay on the device."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from faceswap3d.comb.dataset import Dataset
+from faceswap3d.comb.presets import PRESETS
+from faceswap3d.store.performer import Performer
+from faceswap3d.store.project import Project
+from faceswap3d.training.resident import Resident
+
+CPU = torch.device("cpu")
+
+
+@given(room=st.integers(0, 100), batches=st.lists(st.lists(st.integers(0, 9), min_size=1, max_size=3), max_size=9))
+def test_rows_are_right_in_any_room_and_made_once_if_they_fit(room, batches):
+    made = []
+    rows = Resident(lambda row: made.append(row) or {"twice": torch.tensor(2 * row)}, 10, 3, room, CPU)
+    assert rows.bytes <= room
+    for batch in batches:
+        assert rows.at(torch.from_numpy(rows.place(np.array(batch))))["twice"].tolist() == [2 * row for row in batch]
+    assert all(made[1:].count(row) <= 1 for row in range(room // 8))
+
+
+@pytest.mark.parametrize(("preset", "room"), [("draft", 2**30), ("draft", 2**20), ("paper", 0)])
+def test_resident_frames_are_the_plain_ones(prepared, preset, room):
+    project = Project.at(prepared)
+    clips = Performer.load(project, "actor").open_clips(project)
+    dataset = Dataset(clips, PRESETS[preset].architecture, 144, CPU, room)
+    for chosen in np.array([[2, 60, 2], [61, 3, 60]]):
+        views, background, performance = dataset.at(torch.from_numpy(dataset.place(chosen)))
+        plain = dataset.batch(chosen)
+        assert_close((vars(views), background), (vars(plain[0]), plain[1]))
+        assert_close(vars(performance), vars(dataset.performance(chosen, dataset.neutral)))
