@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from faceswap3d.face.tflite_file import read_tflite
 from faceswap3d.face.tflite_graph import Graph
 from faceswap3d.face.weights import read_network
 from faceswap3d.geometry.landmarks import COUNT, EYES, IRISES
@@ -14,17 +15,21 @@ DETECTOR_SIZE = 192
 LANDMARK_SIZE = 192
 PERSON_SIZE = 256
 _ANCHOR_STRIDE = 4
+_NETWORKS = (
+    "face_detection/face_detection_full_range_sparse",
+    "face_landmark/face_landmark_with_attention",
+    "selfie_segmentation/selfie_segmentation",
+)
 _BATCH = 2  # as fast as any larger batch, and it leaves parts for other threads
 
 
 class FaceNetworks:
     def __init__(self, wheel: Path, device: torch.device) -> None:
         self._device = device
-        self._detector = Graph(read_network(wheel, "face_detection/face_detection_full_range_sparse"), device)
-        self._mesh = Graph(read_network(wheel, "face_landmark/face_landmark_with_attention"), device)
-        self._person = Graph(read_network(wheel, "selfie_segmentation/selfie_segmentation"), device)
+        detector, mesh, person = (read_tflite(read_network(wheel, name)) for name in _NETWORKS)
+        self._detector, self._mesh, self._person = (Graph(each, device) for each in (detector, mesh, person))
         # Each attention head refines the very landmarks that place its window.
-        windows = [node.options["subset_idxs"] for node in self._mesh.nodes if node.name == "Landmarks2TransformMatrix"]
+        windows = [node.options["subset_idxs"] for node in mesh.nodes if node.name == "Landmarks2TransformMatrix"]
         self._refined = dict(zip(("lips", "left_eye", "right_eye"), windows, strict=True))
         self._refined |= {"left_iris": IRISES[0], "right_iris": IRISES[1]}
 
