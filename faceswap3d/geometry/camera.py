@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 
 
@@ -17,12 +18,19 @@ def rigid(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
 
 def move(matrix: Any, points: Any) -> Any:
     """Apply (..., 3, 4) to (..., N, 3) points."""
+    if isinstance(points, np.ndarray) and matrix.ndim == 2 and points.size:
+        row = points.reshape(1, -1, 3).astype(np.result_type(matrix, points), copy=False)
+        return cv2.transform(row, matrix).reshape(points.shape)
     return points @ matrix[..., :3].swapaxes(-1, -2) + matrix[..., None, :, 3]
 
 
 def project(picture_from_head: Any, points: Any) -> Any:
     """(..., N, 3) points as x and y in the picture, and depth."""
     moved = move(picture_from_head, points)
+    if isinstance(moved, np.ndarray):
+        for axis in (0, 1):  # NumPy is slow along a short last axis
+            moved[..., axis] /= moved[..., 2]
+        return moved
     divisor = moved[..., 2:] + 0 * moved
     divisor[..., 2] = 1
     return moved / divisor

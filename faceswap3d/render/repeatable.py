@@ -3,8 +3,9 @@
 Torch picks its kernels and splits their sums by thread count. The last bits then differ, and tracking magnifies them.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
@@ -13,12 +14,16 @@ import torch
 
 T = TypeVar("T")
 R = TypeVar("R")
+_MOST_THREADS = 8  # more would wait for the interpreter, and each holds a frame
 
 
 @contextmanager
 def one_thread() -> Iterator[int]:
     """Also a decorator. It yields the number of threads that torch had."""
     threads = torch.get_num_threads()
+    if threads == 1:
+        yield threads
+        return
     torch.set_num_threads(1)
     try:
         yield threads
@@ -32,6 +37,29 @@ def each_on_one_thread(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return list((_pool(threads).map if min(threads, len(items)) > 1 else map)(work, items))
 
 
+def in_order(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
+    """The same for a stream, of which it holds a few items at a time. It draws them on the caller's thread."""
+    threads = min(torch.get_num_threads(), _MOST_THREADS)
+    if threads == 1:
+        yield from map(work, items)
+        return
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(_pool(threads).submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        wait([future for future in pending if not future.cancel()])
+
+
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "network", torch.set_num_threads, (1,))
+    return ThreadPoolExecutor(threads, "work", _keep_to_one_thread)
+
+
+def _keep_to_one_thread() -> None:
+    torch.get_num_threads()  # or its first use on this thread would take the process's number again
+    torch.set_num_threads(1)
