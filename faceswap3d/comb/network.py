@@ -139,7 +139,7 @@ class Face(nn.Module):
                 skin, geometry, lips, code[:, EYE_CONTROLS:], performance.jaw, performance.view, unseen
             )
             even = (dynamic * self.inside).sum((2, 3), keepdim=True) / self.inside.sum().clamp_min(1e-6)
-            dynamic = dynamic.lerp(even, unseen * self.inside)  # or the detail that it adds to the teeth would stretch
+            dynamic = dynamic.lerp(even, self.inside)  # or the detail that it adds to the teeth would stretch
             patches.append(mouth)
             canvases = (part for part in (*self.eyes.modules(), *self.mouth.modules()) if isinstance(part, Pyramid))
             free += [change, *(canvas() - canvas.start for canvas in canvases)]
