@@ -91,7 +91,8 @@ class Baseline:
             spoilt = planes([self._spoilt(crop[..., :3], rng) for crop in chosen], self._workspace.device)
             real, mask = planes(list(chosen), self._workspace.device).contiguous().split(3, 1)
             made = self.module(spoilt, performer).contiguous()
-            terms.append(losses.dssim(made, real, mask) + losses.colour(made, real, mask))
+            mismatch = losses.mismatch(torch.cat([made, mask], 1), real, mask, 1 - mask)
+            terms.append(mismatch.dssim + mismatch.colour)
         return {"reconstruction": torch.stack(terms).mean()}
 
     def validate(self) -> None:

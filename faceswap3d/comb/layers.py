@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from faceswap3d.training.tensors import resized
+from faceswap3d.training.tensors import resized_onto
 
 
 class Encoder(nn.Module):
@@ -36,7 +36,7 @@ class Decoder(nn.Module):
     def __init__(self, reach: Tensor, widths: Sequence[int], channels: int) -> None:
         super().__init__()
         self.reach: Tensor
-        self.register_buffer("reach", reach[..., None], persistent=False)
+        self.register_buffer("reach", reach.flatten(1)[..., None], persistent=False)
         count, size = len(reach), reach.shape[-1]
         self.basis = nn.Parameter(torch.randn(count, size, size, widths[0]) * 0.5 / count**0.5)
         self.biases = nn.ParameterList(
@@ -47,11 +47,16 @@ class Decoder(nn.Module):
         nn.init.zeros_(self.head.weight)
 
     def forward(self, code: Tensor) -> Tensor:
-        features = torch.tensordot(code, self.basis * self.reach, 1).permute(0, 3, 1, 2)
+        features = torch.tensordot(code, self.basis.flatten(1, 2) * self.reach, 1)
+        features = features.unflatten(1, self.basis.shape[1:3]).permute(0, 3, 1, 2)
         features = F.leaky_relu(features + self.biases[0], 0.2)
         for level, bias in zip(self.levels, self.biases[1:], strict=True):
-            features = F.leaky_relu(resized(level(features), bias.shape[2:]) + bias, 0.2)
-        return F.pixel_shuffle(self.head(features), 2)
+            features = F.leaky_relu_(resized_onto(level(features), bias), 0.2)
+        # A pixel shuffle, with each square's channels made in the order that is quickest to copy.
+        squares = F.conv2d(features, self.head.weight.unflatten(0, (-1, 4)).transpose(0, 1).flatten(0, 1), padding=1)
+        count, _, height, width = squares.shape
+        lines = squares.permute(0, 2, 3, 1).unflatten(3, (2, -1)).transpose(2, 3)
+        return lines.reshape(count, 2 * height, 2 * width, -1).permute(0, 3, 1, 2)
 
 
 class Pyramid(nn.Module):
@@ -66,7 +71,10 @@ class Pyramid(nn.Module):
         self.levels = nn.ParameterList(torch.zeros(1, channels, size >> k, size >> k) for k in range(len(gains)))
 
     def forward(self) -> Tensor:
+        return self.start + self.change()
+
+    def change(self) -> Tensor:
         total = self.levels[-1] * self.gains[-1]
         for level, gain in zip(self.levels[-2::-1], self.gains[-2::-1], strict=True):
-            total = torch.add(resized(total, level.shape[2:]), level, alpha=gain)
-        return self.start + total
+            total = resized_onto(total, level, gain)
+        return total

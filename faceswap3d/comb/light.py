@@ -10,7 +10,6 @@ from torch import Tensor
 from faceswap3d.comb.network import Decoded
 from faceswap3d.comb.presets import Architecture
 from faceswap3d.comb.samples import Views
-from faceswap3d.geometry.camera import project
 from faceswap3d.render import ambient_occlusion, grid_normals
 from faceswap3d.render.shading import facing
 from faceswap3d.training.tensors import resized
@@ -22,15 +21,17 @@ _COLOUR_RIDGE = 0.1
 _FAINT = 0.13  # the spread of a log gain over the face
 
 
-def vertices(geometry: Tensor) -> Tensor:
-    """A (B, 3, G, G) geometry image as (B, G * G, 3) points."""
-    return geometry.flatten(2).mT
+def vertices(crop_from_head: Tensor, geometry: Tensor) -> Tensor:
+    """A (B, 3, G, G) geometry image as (B, G * G, 3) points in the crop, with their depths."""
+    moved = torch.baddbmm(crop_from_head[..., 3:], crop_from_head[..., :3], geometry.flatten(2))
+    across, depth = moved.split(2, 1)  # planes, on which torch is much faster than on points
+    return torch.cat([across / depth, depth], 1).mT
 
 
-def unwrap(images: Tensor, crop_from_head: Tensor, geometry: Tensor, size: int) -> Tensor:
-    """(B, C, G, G) what crops, `size` pixels square to the projection, show at each point; zero outside them."""
-    points = project(crop_from_head, vertices(geometry))[..., :2] * (2 / size) - 1
-    return F.grid_sample(images, points.unflatten(1, geometry.shape[2:]), align_corners=False)
+def unwrap(crops: Sequence[Tensor], crop_from_head: Tensor, geometry: Tensor) -> list[Tensor]:
+    """(B, C, G, G) what each batch of crops shows at each point; zero outside them."""
+    points = vertices(crop_from_head, geometry)[..., :2] * (2 / crops[0].shape[-1]) - 1
+    return [F.grid_sample(each, points.unflatten(1, geometry.shape[2:]), align_corners=False) for each in crops]
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,7 @@ class Light:
         """What lights the texture as the plain skin in `views`, whose geometry is `shown`, is lit."""
         with torch.no_grad():
             shown, basis = _shrunk(shown), light_basis(_shrunk(decoded.geometry)).flatten(2)
-            size = views.images.shape[-1]
-            observed, face = (unwrap(image, views.crop_from_head, shown, size) for image in (views.images, views.face))
+            observed, face = unwrap((views.images, views.face), views.crop_from_head, shown)
             weights = (face**4 * facing(views.camera_from_head, shown) * _shrunk(decoded.trust)).flatten(2) + 1e-8
         # The gradient passes through the fit, or texture and light could drift apart without end.
         ratio = observed.clamp_min(0.02).log() - _shrunk(decoded.static) - _shrunk(decoded.dynamic)

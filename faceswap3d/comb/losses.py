@@ -1,32 +1,41 @@
 """The loss terms of paper 3.3. Each is a mean, and lengths are in centimetres."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from faceswap3d.comb.loss_kernels import CellSums, Restraint
+from faceswap3d.training.tensors import has_kernels
+
 _MM = 0.1
 _C1, _C2 = 0.01**2, 0.03**2
+_ROUGHNESS = 4.0
 
 
-def dssim(rendered: Tensor, real: Tensor, mask: Tensor) -> Tensor:
-    """Equation 1, over the masked area. Windows are 8 pixels square and 4 apart, which costs little."""
-    rendered, real = rendered * mask, real * mask
-    x, y, squares, product, inside = map(
-        _window_means, (rendered, real, torch.addcmul(real * real, rendered, rendered), rendered * real, mask)
-    )
+class Mismatch(NamedTuple):
+    dssim: Tensor  # equation 1, over the face. Windows are 8 pixels square and 4 apart, which costs little
+    colour: Tensor  # the face's mean absolute error, since SSIM barely notices a tint
+    silhouette: Tensor  # equation 2, where the answer is known: hair, ears and neck may hide the mesh or not
+
+
+def mismatch(rendered: Tensor, real: Tensor, face: Tensor, background: Tensor) -> Mismatch:
+    """Of (B, 4, H, W) colour and coverage with `real` pictures, given their (B, 1, H, W) masks."""
+    sums = (CellSums.apply if has_kernels(rendered) else _cell_sums)(rendered, real, face, background)
+    moments, errors = sums.split([13, 2], 1)
+    tall = moments[:, :, 1:] + moments[:, :, :-1]
+    x, y, squares, product, inside = ((tall[..., 1:] + tall[..., :-1]) / 64).split(3, 1)
     means, joint = x * x + y * y, x * y
     ssim = (2 * joint + _C1) * (2 * (product - joint) + _C2) / ((means + _C1) * (squares - means + _C2))
-    return (1 - ssim).mean() / 2 / inside.mean().clamp_min(1e-3)
+    colour, silhouette = errors.sum((0, 2, 3)) / face.numel()
+    dssim = (1 - ssim.mean()) / 2 / inside.detach().mean().clamp_min(1e-3)
+    return Mismatch(dssim, colour / 3 / face.mean().clamp_min(1e-3), silhouette)
 
 
 def colour(rendered: Tensor, real: Tensor, mask: Tensor) -> Tensor:
-    """The mean absolute error, since SSIM barely notices a tint."""
+    """The mean absolute error of scattered samples."""
     return ((rendered - real).abs() * mask).mean() / mask.mean().clamp_min(1e-3)
-
-
-def silhouette(coverage: Tensor, face: Tensor, background: Tensor) -> Tensor:
-    """Equation 2, where the answer is known. Hair, ears and neck may hide the mesh or not."""
-    return (face * (1 - coverage) + background * coverage).mean()
 
 
 def laplacian(geometry: Tensor, tracked: Tensor) -> Tensor:
@@ -43,13 +52,17 @@ def delta_distance(deltas: Tensor) -> Tensor:
 
 def restraint(change: Tensor) -> Tensor:
     """Keeps a change to a texture small and smooth unless the footage asks otherwise."""
+    if has_kernels(change):
+        return Restraint.apply(change, _ROUGHNESS)
     steps = change.diff(dim=2).square().mean() + change.diff(dim=3).square().mean()
-    return change.square().mean() + 4 * steps
+    return change.square().mean() + _ROUGHNESS * steps
 
 
-def _window_means(images: Tensor) -> Tensor:
-    rows = images.unflatten(2, (-1, 4)).sum(3)
-    return F.avg_pool2d(rows, (2, 8), (1, 4), divisor_override=64)
+def _cell_sums(rendered: Tensor, real: Tensor, face: Tensor, background: Tensor) -> Tensor:
+    """(B, 15, H / 4, W / 4) all that `mismatch` needs of each cell of 4 x 4 pixels."""
+    x, y, coverage = rendered[:, :3] * face, real * face, rendered[:, 3:]
+    colour, silhouette = (x - y).abs().sum(1, keepdim=True), face * (1 - coverage) + background * coverage
+    return F.avg_pool2d(torch.cat([x, y, x * x + y * y, x * y, face, colour, silhouette], 1), 4, divisor_override=1)
 
 
 def _mean_square(vectors: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from faceswap3d.comb.layers import Decoder, Encoder, Pyramid
-from faceswap3d.comb.openings import Eye, Mouth
+from faceswap3d.comb.openings import Eye, Mouth, Patch
 from faceswap3d.comb.presets import WHOLE_CROP_SIZE, Architecture
 from faceswap3d.face.likeness import MARKINGS_SIZE, Known, Portrait
 from faceswap3d.geometry.expression import EYE_CONTROLS, MOUTH_CONTROLS, basic_moves
@@ -16,7 +16,7 @@ from faceswap3d.geometry.surface import spread, texel_centres
 from faceswap3d.geometry.template import landmark_uv, plain_skin, region
 from faceswap3d.geometry.transforms import smoothstep
 from faceswap3d.render.repeatable import one_thread
-from faceswap3d.training.tensors import resized
+from faceswap3d.training.tensors import resized, resized_onto
 
 _TEXTURE_GAIN = 0.5
 _PUPILS, _JAW = 4, 1
@@ -44,15 +44,14 @@ class Decoded:
     trust: Tensor  # (1, 1, G, G) where the texture is plain skin that the footage showed
     static: Tensor  # (1, 3, T, T)
     dynamic: Tensor  # (B, 3, t, t), t <= T
-    patches: list[tuple[Tensor, Tensor]]  # the indices (K,) of texels in the eyes and mouth, and their terms (B, K, 3)
-    free: list[Tensor]  # images of changes, which nothing holds in check where the footage seldom shows them
+    patches: list[Patch]  # of the eyes and mouth
+    free: Tensor  # the texture decoder's own output, which nothing holds in check where the footage seldom shows it
 
     def texture(self, light: Tensor) -> Tensor:
         """(B, 3, T, T) encoded, in broad primaries, under a (B, 3, G, G) log gain."""
-        dynamic = self.dynamic + resized(light.contiguous(memory_format=torch.channels_last), self.dynamic.shape[2:])
-        total = (resized(dynamic, self.static.shape[2:]) + self.static).permute(0, 2, 3, 1)
+        total = resized_onto(resized_onto(light, self.dynamic), self.static).permute(0, 2, 3, 1)
         if self.patches:
-            texels, terms = zip(*self.patches, strict=True)
+            texels, terms, _ = zip(*self.patches, strict=True)
             total = total.flatten(1, 2).index_add(1, torch.cat(texels), torch.cat(terms, 1)).view_as(total)
         return total.exp().permute(0, 3, 1, 2)
 
@@ -69,7 +68,7 @@ class Face(nn.Module):
         self.limits: Tensor
         self.markings: Tensor
         self.shape: Tensor
-        self.inside: Tensor
+        self.gain: Tensor
         self.register_buffer("neutral", torch.zeros(COUNT, 3))
         self.register_buffer("seen", torch.ones(1, 1, design.geometry_size, design.geometry_size))
         self.register_buffer("limits", torch.zeros(2, EYE_CONTROLS + MOUTH_CONTROLS))  # of the controls in training
@@ -85,8 +84,9 @@ class Face(nn.Module):
         if design.tracked:
             self.eyes = nn.ModuleList(Eye(eye.contour, self.texture_size) for eye in EYES)
             self.mouth = Mouth(self.texture_size, MOUTH_CONTROLS + design.code_size, design.mouth_widths)
-            inside = torch.from_numpy(region([MOUTH.contour], design.dynamic_size, 0, 0.01))
-            self.register_buffer("inside", inside, persistent=False)
+        # Detail that the texture's decoder gave the teeth would stretch with the lips.
+        outside = 1 - design.tracked * torch.from_numpy(region([MOUTH.contour], design.dynamic_size, 0, 0.01))
+        self.register_buffer("gain", _TEXTURE_GAIN * torch.stack([outside] * 3, 2)[None].movedim(3, 1), persistent=False)
 
     @property
     def portrait(self) -> Portrait:
@@ -128,22 +128,17 @@ class Face(nn.Module):
         deltas = self._deltas(code)
         geometry = self.static_geometry() + (deltas + performance.deltas if design.tracked else deltas)
         skin = self.static_texture() if skin is None else skin
-        dynamic = self.texture_decoder(code) * _TEXTURE_GAIN
-        patches, free = [], [dynamic]
+        dynamic = self.texture_decoder(code)
+        patches = []
         if design.tracked:
             for k, eye in enumerate(self.eyes):
                 patches.append(eye(skin, geometry, performance.pupils[:, k], performance.openness[:, k]))
             lips = self.neutral[None, MOUTH.upper[5], :2]
             unseen = (performance.controls - self.limits[1])[:, EYE_CONTROLS, None, None, None].clamp(0, 1)
-            mouth, change = self.mouth(
-                skin, geometry, lips, code[:, EYE_CONTROLS:], performance.jaw, performance.view, unseen
+            patches.append(
+                self.mouth(skin, geometry, lips, code[:, EYE_CONTROLS:], performance.jaw, performance.view, unseen)
             )
-            even = (dynamic * self.inside).sum((2, 3), keepdim=True) / self.inside.sum().clamp_min(1e-6)
-            dynamic = dynamic.lerp(even, self.inside)  # or the detail that it adds to the teeth would stretch
-            patches.append(mouth)
-            canvases = (part for part in (*self.eyes.modules(), *self.mouth.modules()) if isinstance(part, Pyramid))
-            free += [change, *(canvas() - canvas.start for canvas in canvases)]
-        return Decoded(geometry, deltas, self.seen * self.plain, skin, dynamic, patches, free)
+        return Decoded(geometry, deltas, self.seen * self.plain, skin, dynamic * self.gain, patches, dynamic)
 
 
 class Comb(nn.Module):
@@ -157,7 +152,9 @@ class Comb(nn.Module):
         self.corrections = (_PUPILS + _JAW + len(moves)) * design.tracked
         self.encoder = Encoder(channels, size, design.encoder_widths, design.code_size + self.corrections)
         self.teeth = nn.ModuleList(Face(design, size) for _, size in zip(names, design.crop_sizes, strict=True))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        for part in self.modules():
+            if isinstance(part, nn.Conv2d | nn.ParameterList | Pyramid):
+                part.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def encode(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The code, and what the picture says the tracker has missed. That is in mm, so it suits every face."""

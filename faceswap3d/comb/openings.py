@@ -5,6 +5,7 @@ So their texels are looked up in canvases, by where they now are in head space.
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -32,6 +33,12 @@ _BITE = 4.0  # mm for a unit of the distance to a biting edge
 _ROWS = ((1, 0.0, (0, 8.5, 15, 20.5, 25)), (-1, 0.5, (0, 5.3, 11, 17, 22.5)))
 
 
+class Patch(NamedTuple):
+    texels: Tensor  # (K,) indices in the texture
+    terms: Tensor  # (B, K, 3) to add to its logarithm there
+    free: list[Tensor]  # images of changes, which nothing holds in check where the footage seldom shows them
+
+
 class Opening(nn.Module):
     def __init__(self, contour: list[int], size: int, half_side: float) -> None:
         super().__init__()
@@ -55,9 +62,9 @@ class Opening(nn.Module):
         offsets = F.grid_sample(geometry[:, :2].detach(), places, align_corners=False) - centre[..., None, None]
         return offsets.permute(0, 2, 3, 1) / self.half_side
 
-    def patch(self, skin: Tensor, shown: Tensor) -> tuple[Tensor, Tensor]:
-        """Its texels' indices, and the (B, K, 3) terms that turn `skin` there into `shown`."""
-        return self.texels, (shown - self.under(skin)) * self.alpha
+    def patch(self, skin: Tensor, shown: Tensor, free: list[Tensor]) -> Patch:
+        """What turns `skin` into the (B, K, 3) `shown`."""
+        return Patch(self.texels, (shown - self.under(skin)) * self.alpha, free)
 
 
 class Eye(Opening):
@@ -81,9 +88,12 @@ class Eye(Opening):
         """(3,) the colour of its brightest part."""
         return self.under(skin)[0, self.alpha[:, 0] >= self.alpha.max()].quantile(0.9, 0)
 
-    def forward(self, skin: Tensor, geometry: Tensor, pupil: Tensor, openness: Tensor) -> tuple[Tensor, Tensor]:
-        behind = _look_up(self.canvas(), self.offsets(geometry, pupil))
-        return self.patch(skin, torch.lerp(self.crease, behind, (openness / _AJAR).clamp(0, 1)[:, None, None]))
+    def forward(self, skin: Tensor, geometry: Tensor, pupil: Tensor, openness: Tensor) -> Patch:
+        change = self.canvas.change()
+        behind = _look_up(self.canvas.start + change, self.offsets(geometry, pupil))
+        return self.patch(
+            skin, torch.lerp(self.crease, behind, (openness / _AJAR).clamp(0, 1)[:, None, None]), [change]
+        )
 
 
 class Mouth(Opening):
@@ -101,6 +111,10 @@ class Mouth(Opening):
         self.drop = nn.Linear(code_size, 2)  # of each row
         for parameter in self.drop.parameters():
             nn.init.zeros_(parameter)
+        self.down: Tensor
+        self.not_shade: Tensor
+        self.register_buffer("down", torch.tensor([0, 1 / _MOUTH_MM]), persistent=False)
+        self.register_buffer("not_shade", torch.tensor(_NOT_SHADE)[:, None, None], persistent=False)
         self._sharpness = 3 * _BITE * size / UV_MM
 
     @torch.no_grad()
@@ -119,22 +133,26 @@ class Mouth(Opening):
 
     def forward(
         self, skin: Tensor, geometry: Tensor, lips: Tensor, code: Tensor, jaw: Tensor, view: Tensor, unseen: Tensor
-    ) -> tuple[tuple[Tensor, Tensor], Tensor]:
-        """The patch, and the decoder's change. (1, 2) `lips` is where they meet at rest.
+    ) -> Patch:
+        """(1, 2) `lips` is where they meet at rest.
 
         (B, 1, 1, 1) `unseen` rises to 1 as the mouth opens wider than the footage showed. The cavity is then plain.
         """
-        down = code.new_tensor([0, 1 / _MOUTH_MM])
-        places = self.offsets(geometry, lips + _TEETH_DEPTH * view) - _MOUTH_DROP * down
-        change = self.decoder(code)
-        plain, change = self.cavity.start - _CAVITY, change * (1 - unseen * code.new_tensor(_NOT_SHADE)[:, None, None])
-        cavity = resized(torch.lerp(self.cavity(), plain, unseen), change.shape[2:])
+        places = self.offsets(geometry, lips + _TEETH_DEPTH * view) - _MOUTH_DROP * self.down
+        change, hollow = self.decoder(code) * (1 - unseen * self.not_shade), self.cavity.change()
+        cavity = resized(self.cavity.start + hollow - unseen * (hollow + _CAVITY), change.shape[2:])
+        free = [change, hollow]
         shown, shade, tongue = _look_up(change + F.pad(cavity, (0, 0, 0, 0, 0, 2)), places).split([3, 1, 1], 2)
         drops = _DROP_GAIN * self.drop(code) + F.pad(jaw[:, None], (1, 0))
         for k, hidden in ((1, tongue), (0, 0.0)):
-            enamel, inside = _look_up(self.rows[k](), places - drops[:, k, None, None, None] * down).split(3, 2)
+            row = self.rows[k]
+            assert isinstance(row, Pyramid)
+            free.append(row.change())
+            enamel, inside = _look_up(row.start + free[-1], places - drops[:, k, None, None, None] * self.down).split(
+                3, 2
+            )
             shown = torch.lerp(shown, enamel + shade, (self._sharpness * (inside - hidden)).sigmoid())
-        return self.patch(skin, shown), change
+        return self.patch(skin, shown, free)
 
 
 def _look_up(canvas: Tensor, places: Tensor) -> Tensor:

@@ -16,7 +16,6 @@ from faceswap3d.comb.network import Comb, Decoded, Face
 from faceswap3d.comb.nudges import Nudges
 from faceswap3d.comb.presets import Preset, delta_weights
 from faceswap3d.comb.samples import Views
-from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.landmarks import EYES, LIPS
 from faceswap3d.geometry.template import region
@@ -28,7 +27,7 @@ from faceswap3d.training.tensors import planes, resized, uploaded
 
 _START_FRAMES = 48
 _CODE_NOISE = 0.3
-_SKIN_RESTRAINT = 20.0  # the skin fills that much more of the picture than an eye or the mouth
+_SKIN_RESTRAINT = 5.0  # the skin fills more of the picture than an eye or the mouth
 _PREVIEW_FRAMES = 4
 _PREVIEW_SIZE = 224
 
@@ -41,8 +40,8 @@ class CombTrainee:
         self._comb, self._preset, self._renderer = comb, preset, renderer
         self._cast = [(comb.face(name), dataset) for name, dataset in zip(comb.names, datasets, strict=True)]
         self._topology = grid_topology(size).to(device)
-        features = region([LIPS.contour, *(eye.contour for eye in EYES)], size, 0.01, 0.02)
-        self._features = torch.from_numpy(features).to(device)
+        features = torch.from_numpy(region([LIPS.contour, *(eye.contour for eye in EYES)], size, 0.01, 0.02)).ravel()
+        self._feature_vertices, self._features = features.nonzero()[:, 0].to(device), features[features > 0].to(device)
 
     @torch.no_grad()
     def initialise(self) -> None:
@@ -58,14 +57,9 @@ class CombTrainee:
             for index in _spaced(dataset.training, _START_FRAMES):
                 views, _ = dataset.batch([index])
                 geometry = face.static_geometry.start + dataset.performance([index], dataset.neutral).deltas
-                seen = unwrap(
-                    torch.cat([views.images, views.face], 1),
-                    views.crop_from_head,
-                    resized(geometry, size),
-                    dataset.size,
-                )
+                seen, bare = unwrap((views.images, views.face), views.crop_from_head, resized(geometry, size))
                 front = resized(facing(views.camera_from_head, geometry), size) ** 2
-                sums += (torch.cat([seen[:, :3] * seen[:, 3:], seen[:, 3:], torch.ones_like(front)], 1) * front)[0]
+                sums += (torch.cat([seen * bare, bare, torch.ones_like(front)], 1) * front)[0]
             share = sums[3] / (sums[4] + 1e-3 * sums[4].max())
             mean = (sums[:3] / sums[3].clamp_min(1e-8)).permute(1, 2, 0).cpu().numpy()
             known = (4 * share).clamp_max(1).cpu().numpy()
@@ -110,33 +104,33 @@ class CombTrainee:
                 views, nudge, nudged = nudges(views, chosen)
                 performance = self._comb.corrected(performance, missed + nudge)
             decoded = face(code + noise, performance)
-            # Planes, not interleaved pixels, are what torch's arithmetic is fast on.
-            rendered, real = self._render(decoded, views).contiguous(), views.images.contiguous()
-            image, coverage = rendered[:, :3], rendered[:, 3:]
+            rendered = self._render(decoded, views)
+            mismatch = losses.mismatch(rendered, views.images, views.face, background)
             astray = decoded.deltas if design.tracked else decoded.deltas - performance.deltas
             step = {
-                "reconstruction": weights.reconstruction * losses.dssim(image, real, views.face),
-                "silhouette": weights.silhouette * losses.silhouette(coverage, views.face, background),
+                "reconstruction": weights.reconstruction * mismatch.dssim,
+                "silhouette": weights.silhouette * mismatch.silhouette,
                 "laplacian": weights.laplacian
                 * losses.laplacian(decoded.geometry, face.static_geometry.start + performance.deltas),
                 "delta_zero": zero * losses.delta_distance(decoded.deltas),
                 "delta_tracked": tracked * losses.delta_distance(astray),
             }
             if design.tracked:
-                step["colour"] = weights.colour * losses.colour(image, real, views.face)
-                # In UV space, where a barely parted mouth or eye counts for as much as a wide one.
-                seen, wanted, bare = (
-                    unwrap(each, views.crop_from_head.detach(), decoded.geometry.detach(), dataset.size)
-                    for each in (image, real, views.face)
-                )
-                step["features"] = weights.features * losses.colour(seen, wanted, bare * self._features)
+                step["colour"] = weights.colour * mismatch.colour
+                step["features"] = weights.features * self._features_error(rendered, decoded.geometry, views)
                 step["code"] = weights.code * code.square().sum(1).mean()
                 step["pose"] = weights.pose * (nudged + missed.square().sum(1).mean())
-                skin, *insides = map(losses.restraint, decoded.free)
-                step["restraint"] = weights.restraint * (_SKIN_RESTRAINT * skin + sum(insides))
+                insides = sum(losses.restraint(change) for patch in decoded.patches for change in patch.free)
+                step["restraint"] = weights.restraint * (_SKIN_RESTRAINT * losses.restraint(decoded.free) + insides)
             for name, value in step.items():
                 terms[name].append(value)
         return {name: torch.stack(values).mean() for name, values in terms.items()}  # equation 8
+
+    def _features_error(self, rendered: Tensor, geometry: Tensor, views: Views) -> Tensor:
+        """In UV space, where a barely parted mouth or eye counts for as much as a wide one."""
+        points = geometry.detach().flatten(2).index_select(2, self._feature_vertices)[:, :, None]
+        seen, wanted, bare = unwrap((rendered, views.images, views.face), views.crop_from_head.detach(), points)
+        return losses.colour(seen[:, :3], wanted, bare * self._features)
 
     @torch.no_grad()
     def fixed_error(self) -> float:
@@ -148,7 +142,8 @@ class CombTrainee:
         for face, dataset in self._cast:
             for start in range(0, len(dataset.held_out), 4):
                 views, decoded = self._perform(face, dataset, dataset.held_out[start : start + 4])
-                errors.append(float(losses.dssim(self._render(decoded, views)[:, :3], views.images, views.face)))
+                rendered = self._render(decoded, views)
+                errors.append(float(losses.mismatch(rendered, views.images, views.face, 1 - views.face).dssim))
         return float(np.mean(errors)) if errors else None
 
     def preview(self) -> np.ndarray:
@@ -179,7 +174,7 @@ class CombTrainee:
         )
 
     def _draw(self, geometry: Tensor, texture: Tensor, views: Views) -> Tensor:
-        points = project(views.crop_from_head, vertices(geometry))
+        points = vertices(views.crop_from_head, geometry)
         return self._renderer.render(points, self._topology, texture, (views.images.shape[2], views.images.shape[3]))
 
 

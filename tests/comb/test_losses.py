@@ -13,16 +13,20 @@ WHOLE = torch.ones(2, 1, 16, 24, dtype=torch.float64)
 LEFT = WHOLE * (torch.arange(24) < 12)
 
 
+def mismatch(colour, real, face):
+    return losses.mismatch(torch.cat([colour, WHOLE], 1), real, face, 1 - face)
+
+
 def test_dssim_is_half_of_one_less_wangs_ssim():
     scores = []
     for image, channel, y, x in product(range(2), range(3), range(0, 9, 4), range(0, 17, 4)):
         a, b = (each[image, channel, y : y + 8, x : x + 8].numpy().ravel() for each in (FIRST, SECOND))
         brightness = (2 * a.mean() * b.mean() + 0.01**2) / (a.mean() ** 2 + b.mean() ** 2 + 0.01**2)
         scores.append(brightness * (2 * np.cov(a, b, bias=True)[0, 1] + 0.03**2) / (a.var() + b.var() + 0.03**2))
-    assert losses.dssim(FIRST, SECOND, WHOLE).item() == pytest.approx((1 - np.mean(scores)) / 2)
+    assert mismatch(FIRST, SECOND, WHOLE).dssim.item() == pytest.approx((1 - np.mean(scores)) / 2)
 
 
-@pytest.mark.parametrize("loss", [losses.dssim, losses.colour])
+@pytest.mark.parametrize("loss", [lambda *a: mismatch(*a).dssim, lambda *a: mismatch(*a).colour, losses.colour])
 def test_picture_losses_see_only_what_the_mask_holds(loss):
     assert loss(torch.lerp(SECOND, FIRST, LEFT), FIRST, LEFT).item() == pytest.approx(0, abs=1e-9)
     assert loss(FIRST, SECOND, 0 * WHOLE).item() == pytest.approx(0, abs=1e-9)
@@ -31,12 +35,14 @@ def test_picture_losses_see_only_what_the_mask_holds(loss):
 
 def test_colour_is_the_mean_error_over_the_mask():
     assert losses.colour(FIRST + 0.2, FIRST, LEFT).item() == pytest.approx(0.2)
+    assert mismatch(FIRST + 0.2, FIRST, LEFT).colour.item() == pytest.approx(0.2)
 
 
 def test_silhouette_counts_missed_face_and_covered_background_only():
-    face, background = torch.tensor([[1.0, 1, 0, 0, 0, 0], [0, 0, 1, 1, 0, 0]])
-    coverage = torch.tensor([1, 0.25, 0, 0.5, 0, 1])
-    assert losses.silhouette(coverage, face, background).item() == pytest.approx((0.75 + 0.5) / 6)
+    columns = torch.tensor([[1.0, 1, 0, 0, 0, 0], [0, 0, 1, 1, 0, 0], [1, 0.25, 0, 0.5, 0, 1]])
+    face, background, coverage = (WHOLE * each.repeat(4) for each in columns)
+    found = losses.mismatch(torch.cat([FIRST, coverage], 1), SECOND, face, background)
+    assert found.silhouette.item() == pytest.approx((0.75 + 0.5) / 6)
 
 
 def test_laplacian_ignores_a_shift_and_prices_a_spike():

@@ -115,7 +115,7 @@ def test_a_finished_run_is_kept_and_a_longer_one_goes_on(project):
 def test_a_run_that_diverges_keeps_its_last_checkpoint(project, workspace, monkeypatch):
     (checkpoint,) = project.glob("models/*/checkpoint.safetensors")
     before = checkpoint.read_bytes()
-    monkeypatch.setattr("faceswap3d.comb.losses.silhouette", lambda coverage, *masks: coverage.mean() * np.nan)
+    monkeypatch.setattr("faceswap3d.comb.losses.laplacian", lambda geometry, tracked: geometry.mean() * np.nan)
     with pytest.raises(DivergedError, match="diverged"):
         train(workspace, ["actor", "double"], TrainSettings(steps=33))
     assert checkpoint.read_bytes() == before
