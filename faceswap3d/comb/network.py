@@ -86,7 +86,9 @@ class Face(nn.Module):
             self.mouth = Mouth(self.texture_size, MOUTH_CONTROLS + design.code_size, design.mouth_widths)
         # Detail that the texture's decoder gave the teeth would stretch with the lips.
         outside = 1 - design.tracked * torch.from_numpy(region([MOUTH.contour], design.dynamic_size, 0, 0.01))
-        self.register_buffer("gain", _TEXTURE_GAIN * torch.stack([outside] * 3, 2)[None].movedim(3, 1), persistent=False)
+        self.register_buffer(
+            "gain", _TEXTURE_GAIN * torch.stack([outside] * 3, 2)[None].movedim(3, 1), persistent=False
+        )
 
     @property
     def portrait(self) -> Portrait:
