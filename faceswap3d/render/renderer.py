@@ -19,6 +19,7 @@ class Renderer(ABC):
     """
 
     name: str
+    replayable = False  # it never waits for its device, so a CUDA graph can hold it
 
     def render(
         self, points: Tensor, topology: Topology, texture: Tensor, size: tuple[int, int], samples: int = 1

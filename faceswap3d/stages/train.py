@@ -11,6 +11,7 @@ import torch
 from faceswap3d.errors import InputError, UsageError
 from faceswap3d.files import writing
 from faceswap3d.media import UNSEALED
+from faceswap3d.render.proof import require_true
 from faceswap3d.stages.consent import consent_to_inherit, consent_to_train, may_inherit
 from faceswap3d.stages.methods import METHODS, method_named
 from faceswap3d.stages.sealing import seal_preview
@@ -22,9 +23,10 @@ from faceswap3d.store.project import USUAL_METHOD, locked
 from faceswap3d.store.records import digest
 from faceswap3d.store.stills import Crowd
 from faceswap3d.training.checkpoint import Checkpoint, RunState, last_checkpoint, weights_of
-from faceswap3d.training.loop import Budget, make_optimiser, run
+from faceswap3d.training.graphs import Replayable, replayed
+from faceswap3d.training.loop import Budget, Trainee, make_optimiser, run
 from faceswap3d.training.method import Request, Run
-from faceswap3d.training.team import Team, joined
+from faceswap3d.training.team import Losses, Team, joined
 
 SIZES = range(128, 1025)
 
@@ -41,6 +43,7 @@ class TrainSettings:
     identity_model: Path | None = None  # a recognition network, as ONNX
     stills: Path | None = None  # more people to learn from, one subfolder each
     consent: str | None = None  # for those, unless the project has it
+    plain: bool = False  # float32 throughout, and no CUDA graph
 
     def __post_init__(self) -> None:
         method = method_named(self.method)
@@ -102,8 +105,11 @@ def train(
             processes = f", {team.size} processes" if team.size > 1 else ""
             workspace.progress.note(f"training {folder.name}: {workspace.hardware}{processes}")
             seal = seal_preview(workspace, folder, names[0]) if team.leads else UNSEALED
-            run(trainee, optimiser, state, settings.budget, folder, workspace.progress, team, work.fixed_error, seal)
+            losses = step_on_gpu(workspace, trainee, settings) if workspace.device.type == "cuda" else None
+            budget, progress = settings.budget, workspace.progress
+            run(trainee, optimiser, state, budget, folder, progress, team, work.fixed_error, seal, losses)
         weights = weights_of(work.network)
+        learned = weights_key(weights)
         model = Model(
             folder=folder,
             names=list(names),
@@ -111,8 +117,8 @@ def train(
             preset=settings.preset,
             design=work.design,
             steps=state.step,
-            finished=datetime.now(UTC).isoformat(),
-            key=weights_key(weights),
+            finished=_finished_at(folder, learned),
+            key=learned,
             method=settings.method,
             origins=state.origins,
             clips=clips,
@@ -122,6 +128,31 @@ def train(
             model.save(weights)
         team.largest(0)
     return model
+
+
+def step_on_gpu(workspace: Workspace, trainee: Trainee, settings: TrainSettings) -> Losses:
+    """The fastest form of the step that proves itself on this machine."""
+    renderer, note = workspace.renderer, workspace.progress.note
+    require_true(renderer, workspace.device)
+    if settings.plain or not isinstance(trainee, Replayable):
+        return trainee.losses
+    if not renderer.replayable:
+        note(f"a CUDA graph cannot hold the {renderer.name} renderer: --renderer cuda should train faster")
+        return trainee.losses
+    try:
+        return replayed(trainee)
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        note(f"training without a CUDA graph, which is slower ({cause}); --plain does not try one")
+        return trainee.losses
+
+
+def _finished_at(folder: Path, key: str) -> str:
+    """Now, unless the folder's model has these very weights."""
+    with suppress(InputError):
+        if (model := Model.open(folder)).key == key:
+            return model.finished
+    return datetime.now(UTC).isoformat()
 
 
 def _begin(
@@ -205,6 +236,7 @@ def _assemble(workspace: Workspace, cast: Sequence[Performer], crowd: Crowd | No
         workspace.renderer,
         settings.identity_model,
         crowd,
+        mixed=not settings.plain,
     )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)

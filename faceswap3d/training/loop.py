@@ -3,8 +3,8 @@
 import math
 import signal
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -19,10 +19,12 @@ from faceswap3d.progress import Progress
 from faceswap3d.signals import on_stop
 from faceswap3d.training.checkpoint import RunState, save_checkpoint
 from faceswap3d.training.curves import write_curves
-from faceswap3d.training.team import ALONE, Team
+from faceswap3d.training.team import ALONE, Losses, Team
 
-_REPORTS = 20  # at least this many validations and checkpoints a run,
-_REPORT_SECONDS = (10.0, 300.0)  # but never closer or further apart than these
+_REPORTS = 20  # this many checkpoints and previews a run,
+_REPORT_SECONDS = (10.0, 300.0)  # but never closer or further apart than these,
+_SAVING_SHARE, _SHOWING_SHARE = 0.025, 0.01  # and within those limits, in no more than these shares of its time
+_SAVED_BYTES_A_SECOND = 3e8  # until a checkpoint has been timed
 _WARM_UP = 0.02
 _FINAL_RATE = 0.05
 _SETBACK = 1.5
@@ -69,61 +71,96 @@ def run(
     team: Team = ALONE,
     fixed_error: Callable[[], float] = lambda: 0.0,
     seal: Seal = UNSEALED,
+    losses_of: Losses | None = None,
 ) -> None:
     """Train on from `state`, which is updated in place. SIGTERM or Ctrl-C takes effect after a checkpoint.
 
     `fixed_error` measures the model on frames that never change, to tell when it has diverged.
+    `losses_of` stands in for the trainee's own `losses`.
     """
     peaks = [group["lr"] for group in optimiser.param_groups]
-    losses_of = team.sharing(trainee.module, trainee.losses)
-    totals: dict[str, Tensor | float] = defaultdict(float)
-    reported = (state.step, state.seconds, budget.done(state))
+    losses_of = team.sharing(trainee.module, losses_of or trainee.losses)
     state.errors = state.errors or [fixed_error()]
-    started, heard, stop = time.monotonic() - state.seconds, [0], 0.0
+    weight = sum(parameter.nbytes for parameter in trainee.module.parameters())
+    saving = _Chore(_SAVING_SHARE, state, budget, team, cost=3 * weight / _SAVED_BYTES_A_SECOND)  # with Adam's moments
+    showing = _Chore(_SHOWING_SHARE, state, budget, team)
+    validation = state.history[-1].get("validation") if state.history else None
+    totals = torch.zeros(())  # of each loss, since the last checkpoint
+    started, heard, stop, counted_from = time.monotonic() - state.seconds, [0], 0.0, state.step
     with on_stop(heard.append), progress.task("train") as update:
         while (done := budget.done(state)) < 1 and not stop:
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
                 group["lr"] = peak * _rate(done)
             # Each step draws from its own stream, so a resumed run needs no saved random state.
             losses = losses_of(np.random.default_rng([state.seed, state.step, team.rank]), done)
-            total = torch.stack(list(losses.values())).sum()
-            # Before the backward pass, where torch's grid sampler indexes memory by a NaN.
-            _require_sound(bool(total.isfinite()), state, folder, team)
+            terms = torch.stack(list(losses.values()))
+            # On a CPU the grid sampler's backward pass indexes memory by a NaN. CUDA's does not, and asking a GPU
+            # would leave it idle, so there a NaN is found before the next checkpoint.
+            if terms.is_cpu:
+                _require_sound(bool(terms.isfinite().all()), state, folder, team)
             optimiser.zero_grad()
-            total.backward()
+            terms.sum().backward()
             optimiser.step()
-            for name, value in losses.items():
-                totals[name] += value.detach()
+            totals = totals + terms.detach()
             state.step += 1
             state.seconds, stop = team.largest(time.monotonic() - started, heard[-1])
-            done, waited = budget.done(state), state.seconds - reported[1]
-            due = done == 1 or waited > _REPORT_SECONDS[done - reported[2] < 1 / _REPORTS]
-            if due or stop:
-                _require_sound(_is_learning(trainee, state, fixed_error), state, folder, team)
-            if stop and team.leads:
-                save_checkpoint(folder, trainee.module, optimiser, state)
-                progress.note(f"saved a checkpoint at step {state.step}")
-            elif due and team.leads:
-                means = {name: float(value) / (state.step - reported[0]) for name, value in totals.items()}
-                _report(trainee, optimiser, state, means, folder, seal)
-            if due:
-                totals.clear()
-                reported = (state.step, state.seconds, done)
-            held_out = state.history[-1].get("validation") if state.history else None
-            update(done, f"step {state.step}" + (f", validation {held_out:.4f}" if held_out else ""))
+            if stop:
+                _require_sound(_is_learning(trainee, totals, state, fixed_error), state, folder, team)
+                if team.leads:
+                    save_checkpoint(folder, trainee.module, optimiser, state)
+                    progress.note(f"saved a checkpoint at step {state.step}")
+            elif saving.is_due():
+                with saving.timed():
+                    _require_sound(_is_learning(trainee, totals, state, fixed_error), state, folder, team)
+                    if showing.is_due():
+                        with showing.timed(), saving.paused():
+                            validation = _show(trainee, folder, seal) if team.leads else None
+                    means = dict(zip(losses, (totals / (state.step - counted_from)).tolist(), strict=True))
+                    row = {"step": state.step, "seconds": round(state.seconds, 1), **means}
+                    state.history.append(row if validation is None else row | {"validation": validation})
+                    if team.leads:
+                        save_checkpoint(folder, trainee.module, optimiser, state)
+                        write_curves(folder, state.history)
+                totals, counted_from = torch.zeros(()), state.step
+            update(budget.done(state), f"step {state.step}" + (f", validation {validation:.4f}" if validation else ""))
         stop, *_ = team.largest(max(stop, heard[-1]))  # and nobody leaves before the leader has saved
     if stop:
         signal.raise_signal(int(stop))
         raise KeyboardInterrupt  # the caller's own handler let it pass, but the run is still unfinished
 
 
+class _Chore:
+    """Work between steps, which is put off while it would take more than its `share` of the time."""
+
+    def __init__(self, share: float, state: RunState, budget: Budget, team: Team, cost: float = 0.0) -> None:
+        self._share, self._state, self._budget, self._team, self._cost = share, state, budget, team, cost
+        self._last = state.seconds, budget.done(state)
+
+    def is_due(self) -> bool:
+        done, waited = self._budget.done(self._state), self._state.seconds - self._last[0]
+        wanted = done - self._last[1] >= 1 / _REPORTS and waited > max(_REPORT_SECONDS[0], self._cost / self._share)
+        return wanted or done == 1 or waited > _REPORT_SECONDS[1]
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        self._last, self._cost = (self._state.seconds, self._budget.done(self._state)), -time.monotonic()
+        yield
+        self._cost, *_ = self._team.largest(self._cost + time.monotonic())
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._cost += time.monotonic()
+        yield
+        self._cost -= time.monotonic()
+
+
 def _rate(done: float) -> float:
     return min(1, 0.1 + done / _WARM_UP) * (_FINAL_RATE + (1 - _FINAL_RATE) * (1 + math.cos(math.pi * done)) / 2)
 
 
-def _is_learning(trainee: Trainee, state: RunState, fixed_error: Callable[[], float]) -> bool:
+def _is_learning(trainee: Trainee, losses: Tensor, state: RunState, fixed_error: Callable[[], float]) -> bool:
     """Weights can be ruined and still finite: then the error is above where it began, and far above its best."""
-    if not all(parameter.isfinite().all() for parameter in trainee.module.parameters()):
+    if not torch.stack([each.detach().sum() for each in (losses, *trainee.module.parameters())]).isfinite().all():
         return False
     state.errors.append(fixed_error())
     return state.errors[-1] <= max(state.errors[0], _SETBACK * min(state.errors[:-1]))
@@ -137,18 +174,7 @@ def _require_sound(sound: bool, state: RunState, folder: Path, team: Team) -> No
         )
 
 
-def _report(
-    trainee: Trainee,
-    optimiser: torch.optim.Optimizer,
-    state: RunState,
-    losses: dict[str, float],
-    folder: Path,
-    seal: Seal,
-) -> None:
-    with torch.no_grad():
-        validation, preview = trainee.validate(), trainee.preview()
-    row = {"step": state.step, "seconds": round(state.seconds, 1), **losses}
-    state.history.append(row if validation is None else row | {"validation": validation})
-    save_checkpoint(folder, trainee.module, optimiser, state)
-    write_picture(folder / "preview.png", preview, seal)
-    write_curves(folder, state.history)
+@torch.no_grad()
+def _show(trainee: Trainee, folder: Path, seal: Seal) -> float | None:
+    write_picture(folder / "preview.png", trainee.preview(), seal)
+    return trainee.validate()

@@ -23,6 +23,7 @@ class Request:
     renderer: Renderer
     identity_model: Path | None = None  # these two are only for a method that says that it takes them
     crowd: Crowd | None = None
+    mixed: bool = True  # False: float32 throughout, even where bfloat16 is faster
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from torch import Tensor, distributed
 
 from faceswap3d.errors import ResourceError
 
+Losses = Callable[..., dict[str, Tensor]]
+
 
 @dataclass(frozen=True)
 class Team:
@@ -30,21 +32,21 @@ class Team:
             distributed.all_reduce(shared, distributed.ReduceOp.MAX)
         return shared.tolist()
 
-    def sharing(
-        self, module: torch.nn.Module, losses: Callable[..., dict[str, Tensor]]
-    ) -> Callable[..., dict[str, Tensor]]:
+    def sharing(self, module: torch.nn.Module, losses: Losses) -> Losses:
         """`losses`, whose backward pass leaves the whole team's mean gradient on `module`."""
         if self.size == 1:
             return losses
         # The paper's preset leaves the pose corrections unused.
-        return torch.nn.parallel.DistributedDataParallel(_Step(module, losses), find_unused_parameters=True)
+        return torch.nn.parallel.DistributedDataParallel(Step(module, losses), find_unused_parameters=True)
 
 
 ALONE = Team()
 
 
-class _Step(torch.nn.Module):
-    def __init__(self, module: torch.nn.Module, losses: Callable[..., dict[str, Tensor]]) -> None:
+class Step(torch.nn.Module):
+    """A step's losses as a module's forward pass, which is how torch finds the parameters that they depend on."""
+
+    def __init__(self, module: torch.nn.Module, losses: Losses) -> None:
         super().__init__()
         self.module, self._losses = module, losses
 

@@ -16,6 +16,7 @@ from faceswap3d.render import grid_topology, select_renderer
 from faceswap3d.render.cpu.threads import run_tasks
 from faceswap3d.render.gpu import contours
 from faceswap3d.render.gpu.renderer import TensorRenderer
+from faceswap3d.render.proof import require_true
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 
@@ -156,6 +157,33 @@ def test_an_error_in_a_task_reaches_the_caller(error):
     torch.set_num_threads(2)
     with pytest.raises(error):
         run_tasks([lambda: None, fail, lambda: None])
+
+
+def test_a_true_rasteriser_passes_its_trial(rasteriser):
+    require_true(rasteriser, CPU)
+
+
+def test_nvdiffrast_passes_its_trial(nvdiffrast):
+    require_true(nvdiffrast, CPU)
+
+
+@pytest.mark.parametrize("fault", [lambda t: t.flip(1), lambda t: t.flip(0), lambda t: t * 0 - 1, lambda t: t ^ 1])
+def test_a_faulty_rasteriser_fails_its_trial(cpu, fault):
+    class Faulty(TensorRenderer):
+        name = "faulty"
+
+        def _nearest_triangles(self, points, topology, size):
+            return fault(cpu.rasterize(points, topology, size).triangle).clamp_min(-1)
+
+    with pytest.raises(ResourceError, match="faulty renderer draws a test scene wrongly"):
+        require_true(Faulty(), CPU)
+
+
+@pytest.mark.parametrize(("pixels", "textures"), [(1, 2), (5000, 1), (5000, 2)])
+def test_final_samples_are_the_same_in_any_number_of_passes(cpu, torch_on_cpu, monkeypatch, pixels, textures):
+    monkeypatch.setattr("faceswap3d.render.gpu.renderer._PIXELS_A_PASS", pixels)
+    scene = head(12, 24, (0.9, -0.3)), grid_topology(12), smooth(0, textures, 3, 8), (24, 24), 3
+    assert relative_error(torch_on_cpu.render(*scene), cpu.render(*scene)) < 0.02
 
 
 def test_auto_is_the_compiled_renderer_on_the_cpu():

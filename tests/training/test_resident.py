@@ -9,8 +9,6 @@ from torch.testing import assert_close
 
 from faceswap3d.comb.dataset import Dataset
 from faceswap3d.comb.presets import PRESETS
-from faceswap3d.store.performer import Performer
-from faceswap3d.store.project import Project
 from faceswap3d.training.resident import Resident
 
 CPU = torch.device("cpu")
@@ -26,12 +24,10 @@ def test_rows_are_right_in_any_room_and_made_once_if_they_fit(room, batches):
     assert all(made[1:].count(row) <= 1 for row in range(room // 8))
 
 
-@pytest.mark.parametrize(("preset", "room"), [("draft", 2**30), ("draft", 2**20), ("paper", 0)])
-def test_resident_frames_are_the_plain_ones(prepared, preset, room):
-    project = Project.at(prepared)
-    clips = Performer.load(project, "actor").open_clips(project)
-    dataset = Dataset(clips, PRESETS[preset].architecture, 144, CPU, room)
-    for chosen in np.array([[2, 60, 2], [61, 3, 60]]):
+@pytest.mark.parametrize(("preset", "room"), [("draft", 2**30), ("draft", 2**19), ("paper", 0)])
+def test_resident_frames_are_the_plain_ones(puppets, preset, room):
+    dataset = Dataset(puppets["actor"], PRESETS[preset].architecture, 144, CPU, room)
+    for chosen in np.array([[2, 6, 2], [7, 3, 6]]):
         views, background, performance = dataset.at(torch.from_numpy(dataset.place(chosen)))
         plain = dataset.batch(chosen)
         assert_close((vars(views), background), (vars(plain[0]), plain[1]))

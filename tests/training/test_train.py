@@ -18,6 +18,7 @@ from faceswap3d.errors import DivergedError
 from faceswap3d.progress import Progress
 from faceswap3d.stages.train import TrainSettings, train
 from faceswap3d.stages.workspace import Workspace
+from faceswap3d.store.model import Model
 from faceswap3d.store.performer import Performer
 from faceswap3d.store.project import locked
 
@@ -107,7 +108,10 @@ def test_a_resumed_run_equals_an_uninterrupted_one(stills, empty, every_step):
 
 
 def test_a_finished_run_is_kept_and_a_longer_one_goes_on(project):
+    (folder,) = project.glob("models/*")
+    model = Model.open(folder)
     assert "already trained" in run("train actor double --steps 30").stderr
+    assert Model.open(folder) == model
     assert "already trained" in run("train actor double --minutes 1e-6").stderr
     assert [row["step"] for row in history(made("train actor double --steps 31"))][-2:] == [30, 31]
 

@@ -1,14 +1,15 @@
 """Shading and gradients on top of any rasteriser. Every shape is known beforehand, so the host never waits."""
 
-from itertools import product
-
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from faceswap3d.render.gpu.contours import attach_contour_gradient
 from faceswap3d.render.gpu.sliding import shade
 from faceswap3d.render.renderer import Renderer
 from faceswap3d.render.topology import Topology
+
+_PIXELS_A_PASS = 2**22  # each needs about 300 bytes
 
 
 class TensorRenderer(Renderer):
@@ -28,10 +29,18 @@ class TensorRenderer(Renderer):
     def _render_final(
         self, points: Tensor, topology: Topology, texture: Tensor, size: tuple[int, int], samples: int
     ) -> Tensor:
-        x, y, z = points.unbind(-1)
-        offsets = [(index + 0.5) / samples - 0.5 for index in range(samples)]
+        """A GPU's time goes on launching kernels, so each pass takes as many samples as it can."""
+        batch, steps = len(points), (torch.arange(samples, device=points.device) + 0.5) / samples - 0.5
+        offsets = F.pad(torch.cartesian_prod(steps, steps), (0, 1))[:, None, None]
+        at_once = max(1, _PIXELS_A_PASS // (batch * max(size[0] * size[1], len(topology.triangles))))
         images = (
-            self._render(torch.stack([x - right, y - down, z], -1), topology, texture, size)
-            for down, right in product(offsets, offsets)
+            self._render((points - some).flatten(0, 1), topology, _repeated(texture, len(some)), size)
+            .unflatten(0, (-1, batch))
+            .sum(0)
+            for some in offsets.split(at_once)
         )
         return sum(images, next(images)) / samples**2
+
+
+def _repeated(textures: Tensor, times: int) -> Tensor:
+    return textures if len(textures) == 1 else textures.repeat(times, 1, 1, 1)

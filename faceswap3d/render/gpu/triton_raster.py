@@ -77,6 +77,7 @@ class CudaRenderer(TensorRenderer):
     """Needs only Triton, which torch's CUDA builds for Linux bring with them."""
 
     name = "cuda"
+    replayable = True
 
     def _nearest_triangles(self, points: Tensor, topology: Topology, size: tuple[int, int]) -> Tensor:
         batch, vertex_count, _ = points.shape
