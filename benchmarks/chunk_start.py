@@ -16,8 +16,8 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from commands import faceswap3d
-from small_farm import PROGRAM, ffmpeg, plate, trained
+from commands import PROGRAM, faceswap3d, ffmpeg
+from small_farm import plate, trained
 
 from faceswap3d.face.survey import Survey
 from faceswap3d.stages.shots import prep_for_swap

@@ -13,8 +13,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from commands import faceswap3d
-from small_farm import copy_of, frame_hashes, plate, trained
+from commands import copy_of, faceswap3d
+from small_farm import frame_hashes, plate, trained
 
 FRAMES, CHUNKS, OVERLAP = 240, 8, 4
 

@@ -10,24 +10,44 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import imageio_ffmpeg
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+PROGRAM, OIIOTOOL = (str(Path(sys.executable).with_name(name)) for name in ("faceswap3d", "oiiotool"))
+FFMPEG = imageio_ffmpeg.get_ffmpeg_exe()
+
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    peak_gb: float
+    cpu: float  # user and system, in seconds
+    peak_gb: float  # never less than the caller's own memory, which a new process starts with
 
     def __str__(self) -> str:
-        return f"{self.seconds:.0f} s, {self.peak_gb:.2f} GB"
+        return f"{self.seconds:.0f} s, {self.cpu:.0f} s of CPU, {self.peak_gb:.2f} GB"
+
+
+def run(*words: object) -> Cost:
+    command, started = list(map(str, words)), time.monotonic()
+    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9)
 
 
 def faceswap3d(*words: object) -> Cost:
-    command = [shutil.which("faceswap3d", path=Path(sys.executable).parent), *map(str, words)]
-    started = time.monotonic()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {command}")
-    return Cost(time.monotonic() - started, usage.ru_maxrss * 1024 / 1e9)
+    return run(PROGRAM, *words)
+
+
+def ffmpeg(*words: object) -> Cost:
+    return run(FFMPEG, "-v", "error", "-y", *words)
+
+
+def copy_of(project: Path, copy: Path) -> Path:
+    """Hard links are as good as copies, since a project's files are replaced and never written in place."""
+    return shutil.copytree(project, copy, ignore=shutil.ignore_patterns(".lock"), copy_function=os.link)
 
 
 def scoring_parser(description: str, **options: object) -> argparse.ArgumentParser:

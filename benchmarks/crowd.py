@@ -10,9 +10,7 @@ import os
 from pathlib import Path
 
 import cv2
-from commands import faceswap3d
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
+from commands import EXAMPLES, faceswap3d
 
 
 def make_crowd(folder: Path, people: int, pictures: int) -> None:

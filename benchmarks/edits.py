@@ -1,19 +1,17 @@
-"""Measure edits against true answers: how far a tattoo slides, how added light agrees with Mitsuba, and quick looks.
+"""Measure edits against true answers: how far a tattoo slides, and how added light agrees with Mitsuba.
 
 python benchmarks/edits.py slide FOOTAGE/truth --project WORK   # WORK has a model, as truth.py leaves it
 python benchmarks/edits.py light --project WORK                 # a model of the example performers; needs mitsuba, anny
-python benchmarks/edits.py look --project WORK
 """
 
 import argparse
-import os
 import sys
 import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
-from commands import faceswap3d
+from commands import EXAMPLES
 
 from faceswap3d.edits.changes import Changes
 from faceswap3d.edits.spelling import parse_edit
@@ -25,7 +23,6 @@ from faceswap3d.stages.edit import EditSettings, edit
 from faceswap3d.stages.workspace import Workspace
 from faceswap3d.store.take import Take
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 LIGHTS = [(0, 0), (45, 10), (-45, 10), (80, 0), (-80, 0), (0, 55), (30, -35)]
 
 
@@ -93,19 +90,8 @@ def light(arguments: argparse.Namespace, scratch: Path) -> None:
         print(f"--light {azimuth},{elevation},1: correlation at", ", ".join(scores), flush=True)
 
 
-def look(arguments: argparse.Namespace, scratch: Path) -> None:
-    """Whole commands on a tracked shot, each with a new light so that the frame is rendered again."""
-    words = ("edit", EXAMPLES / "shot.mp4", "--frames", 40, "-o", scratch / "look.png", "--project", arguments.project)
-    edits = ("--clear", "--tattoo", EXAMPLES / "tattoo.png", "--shape", "nose=1", "--light")
-    faceswap3d(*words, *edits, "30,10,1")
-    before = sum(os.times()[2:4])
-    seconds = [faceswap3d(*words, *edits, f"{azimuth},10,1").seconds for azimuth in range(31, 34)]
-    cpu = (sum(os.times()[2:4]) - before) / len(seconds)
-    print(f"one frame with a tattoo, a shape and a light: {np.mean(seconds):.1f} s, and {cpu:.1f} s of CPU time")
-
-
 def main() -> None:
-    measures = {"slide": slide, "light": light, "look": look}
+    measures = {"slide": slide, "light": light}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("footage", type=Path, nargs="?")

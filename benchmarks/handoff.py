@@ -1,7 +1,6 @@
 """How exactly a shot's layers and USD match its comp, and what they cost. PROJECT holds a trained model."""
 
 import argparse
-import resource
 import subprocess
 import sys
 import tempfile
@@ -35,9 +34,7 @@ def main() -> None:
             ("export", "-o", folder / "face.usdc"),
             ("export", "-o", folder / "comp.nk"),
         ):
-            before = _cpu_seconds()
-            peak = faceswap3d(command, *shot, *flags).peak_gb
-            print(f"{command} {flags[-1].name}: {_cpu_seconds() - before:.1f} CPU s, {peak:.2f} GB")
+            print(f"{command} {flags[-1].name}:", faceswap3d(command, *shot, *flags))
         numbers = sorted(int(file.suffixes[0][1:]) for file in folder.glob("layers.*.exr"))
         print(f"{len(numbers)} frames, {_mean_megabytes(folder, 'layers.*.exr'):.1f} MB of layers in each")
         numbers = numbers[:: arguments.every]
@@ -76,10 +73,6 @@ def _against_blender(folder: Path, number: int) -> dict[str, float]:
 
 def _mean_megabytes(folder: Path, pattern: str) -> float:
     return float(np.mean([file.stat().st_size for file in folder.glob(pattern)])) / 1e6
-
-
-def _cpu_seconds() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 if __name__ == "__main__":

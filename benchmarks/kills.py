@@ -18,7 +18,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from small_farm import PROGRAM, array_hashes, copy_of, frame_hashes, plate, trained
+from commands import PROGRAM, copy_of
+from small_farm import array_hashes, frame_hashes, plate, trained
 
 from faceswap3d.files import sha256
 

@@ -11,11 +11,11 @@ import tempfile
 import time
 from pathlib import Path
 
-import imageio_ffmpeg
 import numpy as np
 import OpenImageIO as oiio
-from media_io import HEIGHT, WIDTH, copy, run
+from commands import ffmpeg
 
+from faceswap3d.media import Box, open_footage, open_output
 from faceswap3d.provenance.archive import Archive, Entry
 from faceswap3d.provenance.marks import Mark
 from faceswap3d.provenance.seal import SignedSeal
@@ -23,7 +23,18 @@ from faceswap3d.provenance.signers import project_signer
 from faceswap3d.provenance.verdict import examine
 from faceswap3d.store.project import Project
 
-FFMPEG = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-y"]
+WIDTH, HEIGHT = 4096, 2160
+FACE = Box(1700, 700, 2212, 1212)
+
+
+def copy(plate: Path, target: Path) -> None:
+    """A swap's whole use of the media layer: read, change a 512-pixel face, write."""
+    footage = open_footage(plate)
+    matte = np.ones((FACE.y1 - FACE.y0, FACE.x1 - FACE.x0), bool)
+    with open_output(footage, target, footage.numbers) as output:
+        for frame in footage.read():
+            frame.replace(FACE, frame.linear(FACE) * 0.9, matte)
+            output.write(frame)
 
 
 def peak() -> float:
@@ -53,8 +64,8 @@ def plates(folder: Path, frames: int) -> None:
     grain = f"testsrc2={WIDTH}x{HEIGHT}:24,format=yuv422p,noise=alls=6:allf=t,format=yuv422p10le"
     tags = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709"
     prores = ["-c:v", "prores_aw", "-profile:v", 3]
-    run(*FFMPEG, "-f", "lavfi", "-i", f"{grain},{tags}", "-frames:v", 1, *prores, folder / "one.mov")
-    run(*FFMPEG, "-stream_loop", frames - 1, "-i", folder / "one.mov", "-c", "copy", folder / "plate.mov")
+    ffmpeg("-f", "lavfi", "-i", f"{grain},{tags}", "-frames:v", 1, *prores, folder / "one.mov")
+    ffmpeg("-stream_loop", frames - 1, "-i", folder / "one.mov", "-c", "copy", folder / "plate.mov")
     noise = np.random.default_rng(0).normal(0, 0.01, (HEIGHT, WIDTH, 3))
     oiio.ImageBuf((np.linspace(0.02, 2, WIDTH)[:, None] + noise).astype(np.float16)).write(str(folder / "one.exr"))
     for number in range(frames):
@@ -84,7 +95,7 @@ def main() -> None:
             )
         loops = round(arguments.gigabytes * 1e9 / (folder / "one.mov").stat().st_size)
         for large in (folder / "large.mov", folder / "large.mxf"):
-            run(*FFMPEG, "-stream_loop", loops, "-i", folder / "one.mov", "-c", "copy", large)
+            ffmpeg("-stream_loop", loops, "-i", folder / "one.mov", "-c", "copy", large)
             signed, verified, *peaks = signing(large)
             print(
                 f"{large.name:10} {arguments.gigabytes} GB, CPU ms a frame: sign {signed / loops * 1000:.0f}, "

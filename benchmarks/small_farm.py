@@ -1,22 +1,10 @@
 """A small project and small plates from the synthetic examples, for the farm's benchmarks."""
 
 import hashlib
-import os
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 
-import imageio_ffmpeg
-from commands import faceswap3d
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
-PROGRAM = str(Path(sys.executable).with_name("faceswap3d"))
-
-
-def ffmpeg(*words: object) -> str:
-    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-y", *map(str, words)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+from commands import EXAMPLES, FFMPEG, faceswap3d, ffmpeg
 
 
 def plate(path: Path, count: int, *options: str, side: int = 256) -> Path:
@@ -35,13 +23,10 @@ def trained(project: Path) -> Path:
     return project
 
 
-def copy_of(project: Path, copy: Path) -> Path:
-    return shutil.copytree(project, copy, ignore=shutil.ignore_patterns(".lock"), copy_function=os.link)
-
-
 def frame_hashes(path: Path) -> list[str]:
     """Of each frame's pixels, as an independent ffmpeg decodes them."""
-    lines = ffmpeg("-i", path, "-an", "-pix_fmt", "rgb24", "-f", "framemd5", "-").splitlines()
+    command = [FFMPEG, "-v", "error", "-i", path, "-an", "-pix_fmt", "rgb24", "-f", "framemd5", "-"]
+    lines = subprocess.check_output(command, text=True).splitlines()
     return [line.rpartition(" ")[2] for line in lines if not line.startswith("#")]
 
 
