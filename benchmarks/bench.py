@@ -16,7 +16,7 @@ MOVIES = {
     "h264": (".mp4", ("-c:v", "libx264", "-preset", "veryfast", "-crf", 20, "-pix_fmt", "yuv420p")),
 }
 # Each clip, and the share of the plate's height at which its face is an eighth of the plate's width.
-_CLIPS = {False: ("grid/others/s30/bwwy5n.mpg", 0.47), True: ("tracking/hand_over_mouth.mkv", 1.0)}
+_CLIPS = {False: ("grid/others/s30/bwwy5n.mpg", 0.47), True: ("tracking/hand_over_mouth.mkv", 1.5)}
 _TAGS = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709:range=tv"
 
 
@@ -84,9 +84,9 @@ def _filters(width: int, height: int, share: float) -> str:
     return (
         f"trim=start_frame=16:end_frame={16 + SHORT // 2},split[on][back];[back]reverse[back];"
         f"[on][back]concat,setpts=N/{RATE}/TB,split[clip][wide];"
-        f"[wide]scale=4:2,scale={width}:{height}:out_color_matrix=bt709[wide];"
+        f"[wide]scale=16:8,gblur=sigma=4,scale={width}:{height}:out_color_matrix=bt709[wide];"
         f"[clip]scale=-2:{2 * round(height * share / 2)}:flags=lanczos:out_color_matrix=bt709[clip];"
-        f"[wide][clip]overlay=(W-w)/2:H-h:format=yuv422,noise=alls=4:allf=t,setsar=1,{_TAGS}"
+        f"[wide][clip]overlay=(W-w)/2:'max(0,H-h)':format=yuv422,noise=alls=4:allf=t,setsar=1,{_TAGS}"
     )
 
 

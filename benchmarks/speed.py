@@ -42,6 +42,8 @@ def main() -> None:
     work = options.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
     _as_installed()
+    if not options.tiny:
+        os.environ.pop("OMP_NUM_THREADS", None)
     results, failed = [], []
     for name in options.rows:
         started = time.monotonic()
@@ -60,9 +62,8 @@ def main() -> None:
 
 
 def _as_installed() -> None:
-    """With bytecode, as pip leaves a package, and free to use every core."""
+    """With bytecode, as pip leaves a package."""
     compileall.compile_dir(Path(importlib.util.find_spec("faceswap3d").origin).parent, quiet=1)
-    os.environ.pop("OMP_NUM_THREADS", None)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command sets it
 
 

@@ -13,7 +13,7 @@ from bench import LONG, MOVIES, RATE, SHORT, SIZES, Bench, Row
 from commands import EXAMPLES, faceswap3d
 
 EDITS = {"tattoo": f"{EXAMPLES / 'tattoo.png'},at=left-cheek", "shape": "nose=1", "light": "40,20,0.5"}
-STEPS = {"comb": 20, "crossswap": 2}
+STEPS = {"comb": 20, "crossswap": 4}
 _NAMES = {"1080p": "1080p", "4k": "4K", "prores": "ProRes", "h264": "H.264", "exr": "EXR"}
 _ON_EVERY_PLATE = ("prep", "swap", "edit", "layers")
 
