@@ -39,12 +39,16 @@ def light_on(picture: np.ndarray, head: Head) -> np.ndarray:
     return np.maximum(sums[..., :3] / sums[..., 3:], 0) + _LIFT
 
 
+def skin_size(size: int) -> int:
+    return round(_TEXELS_PER_PIXEL * size)
+
+
 def skin_of(still: Still, size: int) -> np.ndarray:
     """(T, T, 4) in UV, for crops of `size`: a face with its light divided out, and how well the still shows it.
 
     A side that is turned away or hidden is the mirror of the other, and where both are hidden the skin is plain.
     """
-    side = round(_TEXELS_PER_PIXEL * size)
+    side = skin_size(size)
     picture, head = still.picture(side), Head.of(still.track, still.index)
     seen = sample(picture, cv2.resize(head.places[..., :2], (side, side)) * side, cv2.INTER_CUBIC)
     change = (seen[..., :3] + _LIFT) / cv2.resize(light_on(picture, head), (side, side)) - 1

@@ -45,7 +45,9 @@ def assemble(request: Request, landmarks: FaceNetworks, cache: Path | None) -> R
     preset = replace(PRESETS[request.preset], design=networks.network.design)
     painter = Painter(request.renderer, request.device)
     people, cast = People(request), len(request.cast)
-    trainee = CrossTrainee(networks.network, networks.recogniser, people, preset, landmarks, painter, cast)
+    trainee = CrossTrainee(
+        networks.network, networks.recogniser, people, preset, landmarks, painter, cast, request.mixed
+    )
 
     def initialise(earlier: Sequence[Model]) -> list[Reuse]:
         model = next((each for each in earlier if digest(each.design) == digest(networks.design)), None)

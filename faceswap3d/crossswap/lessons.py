@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache, partial
 from typing import Generic, TypeVar
 
 import cv2
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor
 
 from faceswap3d.composite.painter import Painter
-from faceswap3d.crossswap.alignment import Chart, Inputs, light_on, skin_of
+from faceswap3d.crossswap.alignment import Chart, Inputs, light_on, skin_of, skin_size
 from faceswap3d.crossswap.heads import Head, coefficients
 from faceswap3d.crossswap.identity import chip_grid
 from faceswap3d.crossswap.presets import Design
@@ -22,6 +23,7 @@ from faceswap3d.training.tensors import planes
 _HELD_OUT = 0.05  # the end of a person's stills, if that is at least one
 _LOOKALIKES = 8  # stills to choose among, for one in the same pose and expression
 _VARIED = 3  # and for one that is far from rest, since footage has few blinks and open mouths
+_SKINS_BYTES = 2**29
 
 Array = TypeVar("Array", np.ndarray, Tensor)
 
@@ -52,6 +54,10 @@ class Lessons:
 
     def __init__(self, people: Sequence[Sequence[Still]], design: Design, painter: Painter) -> None:
         self._people, self._design, self._size, self._painter = people, design, design.image_size, painter
+        # A still is drawn many times in a run, and its skin is the dearest part of a lesson.
+        kept = _SKINS_BYTES // (16 * skin_size(self._size) ** 2)
+        self._skin = lru_cache(kept)(partial(skin_of, size=self._size))
+        self._chip_grid = lru_cache(kept)(lambda still: chip_grid(Head.of(still.track, still.index).landmarks))
 
     def crossed(self, rng: np.random.Generator) -> Lesson[np.ndarray]:
         source = self._person(rng)
@@ -60,7 +66,7 @@ class Lessons:
         picture, shown = frame.picture(self._size), Head.of(frame.track, frame.index)
         head = shown.shaped_as(Head.of(reference.track, reference.index))
         if self._design.aligned:
-            chart, skin = Chart(head, self._size, self._painter), skin_of(reference, self._size)
+            chart, skin = Chart(head, self._size, self._painter), self._skin(reference)
             inputs = Inputs.aligned(chart, skin, chart.fit(picture, shown)[..., :3], light_on(picture, shown))
         else:
             inputs = Inputs(reference.picture(self._size), picture)
@@ -79,7 +85,7 @@ class Lessons:
         target = picture[..., :3]
         if disguised:
             target = self._disguise(rng, picture, chart, light, self._lookalike(rng, person, frame), head)
-        inputs = Inputs.aligned(chart, skin_of(reference, self._size), target, light)
+        inputs = Inputs.aligned(chart, self._skin(reference), target, light)
         gain = _lamp(rng, self._size)
         for each in (inputs.source, inputs.target, picture):
             each[..., :3] *= gain
@@ -90,7 +96,7 @@ class Lessons:
         person = self._person(rng)
         still = self._still(rng, person)
         crop = cv2.GaussianBlur(still.picture(self._size)[..., :3], (0, 0), rng.uniform(0.1, 1) * self._size / 128)
-        grid = chip_grid(Head.of(still.track, still.index).landmarks) + rng.normal(0, 0.015, (2, 3))
+        grid = self._chip_grid(still) + rng.normal(0, 0.015, (2, 3))
         grid[:, 0] *= rng.choice((-1, 1))
         return (crop * _lamp(rng, self._size)) ** rng.uniform(0.8, 1.25), grid.astype(np.float32), person
 
@@ -101,7 +107,7 @@ class Lessons:
         crop, shut = picture[..., :3], float(smoothstep(0.6, 0.2, eye_openness(head.neutral, head.expression).mean()))
         grey = crop.mean(2, keepdims=True)
         inside = (grey + rng.uniform(0.6, 1.3) * (crop - grey)) * _lamp(rng, self._size)
-        worn = chart.wear(skin_of(other, self._size), light)[0]
+        worn = chart.wear(self._skin(other), light)[0]
         worn += shut * chart.lids * (crop - worn)
         worn += chart.openings * (inside - worn)
         return crop + picture[..., 3:] * chart.face * (worn - crop)
@@ -109,16 +115,14 @@ class Lessons:
     def _lesson(
         self, inputs: Inputs, reference: Still, frame: Still, picture: np.ndarray, head: Head, people: tuple[int, int]
     ) -> Lesson[np.ndarray]:
-        heads = (*(Head.of(still.track, still.index) for still in (reference, frame)), head)
-        reference_grid, real_grid, swap_grid = (chip_grid(each.landmarks) for each in heads)
         return Lesson(
             inputs.source,
             inputs.target,
             reference.picture(self._size),
             picture,
-            reference_grid,
-            real_grid,
-            swap_grid,
+            self._chip_grid(reference),
+            self._chip_grid(frame),
+            self._chip_grid(frame) if people[0] == people[1] else chip_grid(head.landmarks),
             coefficients(reference.track, frame.track, frame.index),
             head.landmarks,
             np.array(people),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -17,25 +17,22 @@ from faceswap3d.store.track import Track
 _CANDIDATES = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Still:
     track: Track
     index: int
     pixels: Callable[[], np.ndarray]  # (S, S, 4 or more) uint8: the encoded crop, then its face mask
+    manner: np.ndarray
 
     def picture(self, size: int) -> np.ndarray:
         """(size, size, 4) float32, the crop and its mask."""
         return np.multiply(resize(self.pixels()[..., :4], size), 1 / 255, dtype=np.float32)
 
-    @cached_property
-    def manner(self) -> np.ndarray:
-        return manner(self.track, self.index)
 
-
-def manner(track: Track, index: int) -> np.ndarray:
-    """(16,) the expression and pose coefficients: of about unit size, and zero for a face at rest that looks at us."""
+def manner(track: Track, index: int | np.ndarray) -> np.ndarray:
+    """(..., 16) the expression and pose: of about unit size, and zero for a face at rest that looks at us."""
     turn = turn_from_lens(track.camera_from_head[index]) / 15
-    return np.r_[controls(track.neutral, track.expression[index]), turn].astype(np.float32)
+    return np.concatenate([controls(track.neutral, track.expression[index]), turn], -1, dtype=np.float32)
 
 
 def stills_of(clips: Sequence[Clip]) -> list[Still]:
@@ -43,9 +40,9 @@ def stills_of(clips: Sequence[Clip]) -> list[Still]:
     neutral = usual_neutral([clip.track for clip in clips])
     tracks = [rebased(clip.track, neutral) for clip in clips]
     return [
-        Still(track, int(index), partial(clip.crops.__getitem__, row))
+        Still(track, int(index), partial(clip.crops.__getitem__, row), each)
         for clip, track in zip(clips, tracks, strict=True)
-        for row, index in enumerate(np.flatnonzero(track.found))
+        for row, (index, each) in enumerate(zip(np.flatnonzero(track.found), manner(track, track.found), strict=True))
     ]
 
 

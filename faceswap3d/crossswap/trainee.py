@@ -19,6 +19,7 @@ from faceswap3d.crossswap.presets import Preset
 from faceswap3d.crossswap.stills import Still
 from faceswap3d.face.networks import LANDMARK_SIZE, FaceNetworks
 from faceswap3d.media.encoding import decode
+from faceswap3d.training.precision import bfloat16, has_bfloat16
 from faceswap3d.training.tensors import planes
 
 _PORTRAITS = 16  # in each of the recogniser's batches
@@ -44,9 +45,11 @@ class CrossTrainee:
         landmarks: FaceNetworks,
         painter: Painter,
         cast: int,
+        mixed: bool = True,
     ) -> None:
         self._network, self._recogniser, self._preset, self._landmarks = network, recogniser, preset, landmarks
         self._lessons, self._device = Lessons(people, network.design, painter), network.generator.head.weight.device
+        self._mixed = mixed and has_bfloat16(self._device)
         self._shown = Lessons([people[k] for k in range(cast)], network.design, painter)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(len(people))
@@ -87,7 +90,7 @@ class CrossTrainee:
             terms["arcface"] = self._arcface(rng)
         if done < preset.pretraining and preset.pretrain_unets:
             terms["unet"] = self._unet_loss(batch, *self._attributes(batch))
-        if warm or not terms:  # once it has begun, the generator must follow any change in what feeds it
+        if not terms or warm:  # once it has begun, the generator must follow any change in what feeds it
             warm.fill_(1)
             terms |= self._swap_losses(batch, done >= preset.landmarks_from)
         return {name: weight * terms.get(name, batch.source.new_zeros(())) for name, weight in weights.items()}
@@ -202,12 +205,7 @@ class CrossTrainee:
         return torch.from_numpy(np.array(values)).to(self._device)
 
     def _fast(self, allowed: bool = True) -> AbstractContextManager[object]:
-        """bfloat16 where the hardware has it, which halves a convolution's time. Emulated, it would double it."""
-        if self._device.type == "cuda":
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            native = self._device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        return torch.autocast(self._device.type, torch.bfloat16, enabled=allowed and native)
+        return bfloat16(self._device, allowed and self._mixed)
 
 
 @contextmanager
