@@ -70,13 +70,18 @@ class Views:
         masks: Sequence[np.ndarray],
         device: torch.device,
     ) -> "Views":
-        inputs = [encoder_input(design, c, m, *frame) for c, m, frame in zip(crops, masks, frames, strict=True)]
-        matrices = np.array(
-            [(track.crop_from_head(i, len(crops[0])), track.camera_from_head[i]) for track, i in frames]
-        )
-        return cls(
-            planes([broaden(crop) for crop in crops], device),
-            planes([mask[..., None] for mask in masks], device),
-            planes(inputs, device),
-            *torch.from_numpy(matrices).to(device, torch.float32).unbind(1),
-        )
+        images, face = planes([broaden(c) for c in crops], device), planes([m[..., None] for m in masks], device)
+        return cls(images, face, *seen_in(design, frames, crops, masks, device))
+
+
+def seen_in(
+    design: Architecture,
+    frames: Sequence[tuple[Track, int]],
+    crops: Sequence[np.ndarray],
+    masks: Sequence[np.ndarray],
+    device: torch.device,
+) -> tuple[Tensor, ...]:
+    """What `Views` holds after its two pictures."""
+    inputs = [encoder_input(design, c, m, *frame) for c, m, frame in zip(crops, masks, frames, strict=True)]
+    matrices = np.array([(track.crop_from_head(i, len(crops[0])), track.camera_from_head[i]) for track, i in frames])
+    return planes(inputs, device), *torch.from_numpy(matrices).to(device, torch.float32).unbind(1)

@@ -18,31 +18,31 @@ def room_on(device: torch.device) -> int:
 
 
 class Resident:
-    """`count` rows of named tensors, each made when it is first wanted.
+    """`count` rows of named tensors, of which `make` gives a batch when they are first wanted.
 
     Rows beyond `room` bytes are made again each time, in one of `batch` spare slots.
     """
 
     def __init__(
-        self, make: Callable[[int], Mapping[str, Tensor]], count: int, batch: int, room: int, device: torch.device
+        self, make: Callable[[list[int]], Mapping[str, Tensor]], count: int, batch: int, room: int, device: torch.device
     ) -> None:
-        self._make, self._device, example = make, device, make(0)
+        self._make, self._device, example = make, device, make([0])
         each = sum(value.nbytes for value in example.values())
         self._kept = min(count, room // each)
         self.bytes = self._kept * each
         self._held = np.full(self._kept + batch, -1)  # the row in each slot
         self._columns = {
-            name: value.new_empty(len(self._held), *value.shape, device=device) for name, value in example.items()
+            name: value.new_empty(len(self._held), *value.shape[1:], device=device) for name, value in example.items()
         }
 
     def place(self, rows: np.ndarray) -> np.ndarray:
         """The slots that hold these rows until the next call."""
         slots = np.where(rows < self._kept, rows, self._kept + np.arange(len(rows)))
-        for row, slot in zip(rows.tolist(), slots.tolist(), strict=True):
-            if self._held[slot] != row:
-                for name, value in self._make(row).items():
-                    self._columns[name][slot] = uploaded(value, self._device)
-                self._held[slot] = row
+        if (missing := self._held[slots] != rows).any():
+            for name, values in self._make(rows[missing].tolist()).items():
+                for slot, value in zip(slots[missing].tolist(), uploaded(values, self._device), strict=True):
+                    self._columns[name][slot] = value
+            self._held[slots] = rows
         return slots
 
     def at(self, slots: Tensor) -> dict[str, Tensor]:

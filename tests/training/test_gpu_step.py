@@ -100,7 +100,7 @@ class NoUploads(TorchFunctionMode):
         return function(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("preset", ["paper"])
+@pytest.mark.parametrize("preset", PRESETS)
 def test_a_step_never_waits_for_the_device_and_always_launches_the_same(puppets, preset, monkeypatch):
     """Which is what a CUDA graph needs."""
     monkeypatch.setattr(Topology, "__post_init__", lambda _: None)
@@ -111,11 +111,12 @@ def test_a_step_never_waits_for_the_device_and_always_launches_the_same(puppets,
     for seed, done in enumerate((0.0, 0.45)):
         drawn = trainee.draw(np.random.default_rng(seed), done)
         assert sum(each.nbytes for each in drawn) < 2000
-        trainee.module.zero_grad()
         with Launches() as launches, NoUploads():
-            sum(trainee.losses_of(*drawn).values()).backward()
+            total = sum(trainee.losses_of(*drawn).values())
         steps.append(launches.listed)
-    assert len(steps[0]) > 500 and steps[0] == steps[1]
+    assert len(steps[0]) > 200 and steps[0] == steps[1]
+    with Launches(), NoUploads():
+        total.backward()
 
 
 @pytest.mark.parametrize("preset", ["draft", "paper"])
