@@ -12,9 +12,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from faceswap3d.crossswap.rehearsal import Rehearsal
 from faceswap3d.errors import ResourceError
 
 Operation = Callable[..., Tensor]
+_MAX_AXES = 16
 _FIRST_OPSET = 7  # before it, broadcasting meant something else
 
 
@@ -31,7 +33,8 @@ class OnnxGraph:
             model = onnx.load_model_from_string(contents)
         except DecodeError:
             raise ValueError("it is not an ONNX file") from None
-        graph = model.graph
+        graph, self._device = model.graph, device
+        self._rehearsed: set[torch.Size] = set()
         self._constants = {tensor.name: _tensor(tensor, device) for tensor in graph.initializer}
         inputs = [each for each in graph.input if each.name not in self._constants]
         if len(inputs) != 1 or not graph.output:
@@ -58,9 +61,18 @@ class OnnxGraph:
         return next(kinds, "") in ("Add", "Sub", "Mul", "Div")
 
     def __call__(self, images: Tensor) -> Tensor:
+        if images.shape not in self._rehearsed:  # a few bytes of a file can ask for any amount of memory
+            stand_in = torch.empty(images.shape, device="meta")
+            with Rehearsal(len(images)):
+                self._run(stand_in)
+            self._rehearsed.add(images.shape)
+        return self._run(images)
+
+    def _run(self, images: Tensor) -> Tensor:
         values: dict[str, Tensor | None] = {**self._constants, self._input: images, "": None}
         for kind, inputs, output, options in self._nodes:
-            values[output] = _OPERATORS[kind](*[values[name] for name in inputs], **options)
+            value = _OPERATORS[kind](*[values[name] for name in inputs], **options)
+            values[output] = value.to(self._device) if kind == "Shape" else value
         if (result := values[self._output]) is None:
             raise ValueError("it has no output")
         return result
@@ -118,7 +130,7 @@ def _gemm(a: Tensor, b: Tensor, c: Tensor | None = None, alpha: float = 1, beta:
 def _pad(x: Tensor, pads: Tensor | list[int], value: Tensor | float | None = 0, mode: bytes = b"constant") -> Tensor:
     if mode != b"constant":
         raise ValueError(f"it pads by {mode.decode()}")
-    return F.pad(x, torch.as_tensor(pads).view(2, -1).T.flip(0).flatten().tolist(), value=float(value or 0))
+    return F.pad(x, _numbers(torch.as_tensor(pads).view(2, -1).T.flip(0).flatten()), value=float(value or 0))
 
 
 def _clip(x: Tensor, low: Tensor | None = None, high: Tensor | None = None, **options: float) -> Tensor:
@@ -128,15 +140,20 @@ def _clip(x: Tensor, low: Tensor | None = None, high: Tensor | None = None, **op
 
 
 def _reshape(x: Tensor, shape: Tensor, **_: Any) -> Tensor:
-    return x.reshape([side or x.shape[axis] for axis, side in enumerate(shape.tolist())])
+    return x.reshape([side or x.shape[axis] for axis, side in enumerate(_numbers(shape))])
 
 
-def _axes(axes: Tensor | list[int]) -> list[int]:
-    return torch.as_tensor(axes).tolist()
+def _numbers(values: Tensor | list[int]) -> list[int]:
+    """Axes, sides or paddings."""
+    if isinstance(values, Tensor) and values.is_meta:
+        raise ValueError("its layers' settings depend on the picture")
+    if torch.as_tensor(values).numel() > _MAX_AXES:
+        raise ValueError(f"it names more than {_MAX_AXES} axes")
+    return torch.as_tensor(values).tolist()
 
 
 def _reduction(function: Operation) -> Operation:
-    return lambda x, axes, keepdims=1, **_: function(x, dim=_axes(axes), keepdim=bool(keepdims))
+    return lambda x, axes, keepdims=1, **_: function(x, dim=_numbers(axes), keepdim=bool(keepdims))
 
 
 _OPERATORS: dict[str, Operation] = {
@@ -170,11 +187,11 @@ _OPERATORS: dict[str, Operation] = {
     "Pad": _pad,
     "Flatten": lambda x, axis=1: x.reshape(x.shape[:axis].numel(), -1),
     "Reshape": _reshape,
-    "Expand": lambda x, shape: x.expand(torch.broadcast_shapes(x.shape, shape.tolist())),
+    "Expand": lambda x, shape: x.expand(torch.broadcast_shapes(x.shape, _numbers(shape))),
     "Transpose": lambda x, perm: x.permute(perm),
     "Concat": lambda *parts, axis: torch.cat(parts, axis),
-    "Squeeze": lambda x, axes: x.squeeze(_axes(axes)),
-    "Unsqueeze": lambda x, axes: reduce(torch.unsqueeze, sorted(_axes(axes)), x),
-    "Shape": lambda x, start=0, end=None: torch.tensor(x.shape[start:end], device=x.device),
+    "Squeeze": lambda x, axes: x.squeeze(_numbers(axes)),
+    "Unsqueeze": lambda x, axes: reduce(torch.unsqueeze, sorted(_numbers(axes)), x),
+    "Shape": lambda x, start=0, end=None: torch.tensor(x.shape[start:end]),
     "Gather": lambda x, indices, axis=0: x[(slice(None),) * (axis % x.ndim) + (indices,)],
 }

@@ -1,5 +1,7 @@
 """A studio's identity model, against ONNX's own reference implementation."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -7,13 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from methods.networks import arcface, chain
 from onnx.external_data_helper import set_external_data
+from onnx.helper import make_node
 from onnx.reference import ReferenceEvaluator
 
+from faceswap3d.crossswap import rehearsal
 from faceswap3d.crossswap.licensed import LicensedRecogniser
 from faceswap3d.crossswap.onnx_graph import OnnxGraph
 from faceswap3d.errors import InputError
 
-CPU = torch.device("cpu")
+CPU, HUGE = torch.device("cpu"), 10**6
 
 
 def assert_agrees(steps, shape=(2, 4, 9, 8), opset=17):
@@ -76,6 +80,35 @@ def elsewhere():
     return model.SerializeToString()
 
 
+def with_nodes(nodes):
+    model = arcface()
+    model.graph.node.extend(nodes)
+    return model.SerializeToString()
+
+
+def doubling(name):
+    names = [name, *(f"y{k}" for k in range(40))]
+    return with_nodes(make_node("Concat", [a, a], [b], axis=0) for a, b in pairwise(names))
+
+
+def sized_by_the_picture():
+    return with_nodes([make_node("Cast", ["x5"], ["sides"], to=7), make_node("Expand", ["x0", "sides"], ["y"])])
+
+
+def test_constants_are_sized_before_they_are_made(monkeypatch):
+    monkeypatch.setattr(rehearsal, "MAX_NUMBERS", 10**6)
+    with pytest.raises(InputError, match="more than 1,000,000 numbers"):
+        LicensedRecogniser(doubling("w0.0"), "x.onnx", CPU)
+
+
+def test_a_shape_that_is_worked_out_in_the_graph_is_followed():
+    model = chain([("Relu", [], {})], ("N", 3, 4, 4))
+    model.graph.node.extend([make_node("Shape", ["x0"], ["sides"]), make_node("Reshape", ["x1", "sides"], ["y"])])
+    model.graph.output[0].name = "y"
+    graph = OnnxGraph(model.SerializeToString(), CPU)
+    assert [graph(torch.ones(count, 3, 4, 4)).shape[0] for count in (2, 5)] == [2, 5]
+
+
 @pytest.mark.parametrize(
     ("contents", "reason"),
     [
@@ -86,6 +119,15 @@ def elsewhere():
         (arcface([("Relu", [], {"domain": "their.own"})]).SerializeToString(), "uses their.own.Relu"),
         (arcface(shape=("N", 1, 112, 112)).SerializeToString(), "must be RGB"),
         (chain([("Relu", [], {})], ("N", 3, 112, 112)).SerializeToString(), "numbers for each face"),
+        (
+            arcface([("Pad", [np.array([0, 0, 0, 0, 0, 0, HUGE, HUGE])], {})]).SerializeToString(),
+            "more than .* numbers",
+        ),
+        (arcface([("Expand", [np.array([HUGE, HUGE, 1, 1, 1, 1])], {})]).SerializeToString(), "more than .* numbers"),
+        (arcface([("Conv", [(3, 3, 1, 1)], {"pads": [HUGE] * 4})]).SerializeToString(), "more than .* numbers"),
+        (arcface([("MaxPool", [], {"kernel_shape": [999] * 2, "pads": [998] * 4})]).SerializeToString(), "multipl"),
+        (doubling("x0"), "more than .* numbers"),
+        (sized_by_the_picture(), "depend on the picture"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
