@@ -27,3 +27,8 @@ class VerificationError(FaceSwapError):
 
 class DivergedError(FaceSwapError):
     """Training made the model worse than an untrained one. The same run would do so again."""
+
+
+def first_line(error: BaseException) -> str:
+    """Of a library's error, which may run to many."""
+    return str(error).partition("\n")[0]

@@ -7,6 +7,8 @@ from fractions import Fraction
 
 from faceswap3d.errors import UsageError
 
+FILM_RATE = Fraction(24)  # of pictures that state none
+
 
 def select_frames(text: str | None, available: Sequence[int]) -> Sequence[int]:
     """The frames that `text` names, such as "1001-1050x2,1060", in order. None selects all."""

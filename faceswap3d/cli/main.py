@@ -15,6 +15,7 @@ from faceswap3d.errors import (
     ResourceError,
     UsageError,
     VerificationError,
+    first_line,
 )
 from faceswap3d.signals import on_stop
 
@@ -57,5 +58,5 @@ def _explained(error: Exception) -> FaceSwapError | None:
     # Torch's CPU allocator has no exception of its own, and neither has OpenCV's.
     starved = any(words in str(error) for words in ("out of memory", "can't allocate memory", "Insufficient memory"))
     if isinstance(error, MemoryError) or starved:
-        return ResourceError(f"out of memory: {str(error).partition(chr(10))[0]}".removesuffix(": "))
+        return ResourceError(f"out of memory: {first_line(error)}".removesuffix(": "))
     return ResourceError(str(error)) if isinstance(error, OSError) else None

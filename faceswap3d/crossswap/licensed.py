@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from faceswap3d.crossswap.onnx_graph import OnnxGraph
-from faceswap3d.errors import InputError
+from faceswap3d.errors import InputError, first_line
 
 MAX_BYTES = 2**31 - 1  # of one ONNX file
 _USUAL_SIDE, _MAX_SIDE, _MAX_EMBEDDING = 112, 512, 4096
@@ -29,8 +29,7 @@ class LicensedRecogniser(nn.Module):
             self._sides = [side if side > 0 else _USUAL_SIDE for side in sides]
             self.size = self._probe(device)
         except (ValueError, TypeError, RuntimeError, LookupError, AttributeError) as error:
-            reason = str(error).partition("\n")[0]
-            raise InputError(f"cannot use {name} as an identity model: {reason}") from error
+            raise InputError(f"cannot use {name} as an identity model: {first_line(error)}") from error
 
     def forward(self, faces: Tensor) -> Tensor:
         if list(faces.shape[2:]) != self._sides:

@@ -13,9 +13,9 @@ from faceswap3d.report.evidence import Evidence
 from faceswap3d.report.needs import pose_name, trait_name
 from faceswap3d.store.fixes import FILE
 
-# The limits, set on the shots of benchmarks/spoiled.py --tuning.
+# The limits, set on the shots of benchmarks/spoiled.py --tuning, and on the example shot.
 _LANDMARK_SLIP_MM = 3.2
-_SKIN_SLIP_MM = (3.0, 5.5)  # at these turns: few frames show what is usual in profile, and some may be bad
+_SKIN_SLIP_MM = (2.2, 4.0)  # at these turns: few frames show what is usual in profile, and some may be bad
 _SKIN_TURNS = (45.0, 75.0)
 _COVERED = 0.12
 _PRESENCE_LOST = 15.0

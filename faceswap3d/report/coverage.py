@@ -17,7 +17,7 @@ POSE_REACH = 18.0  # degrees from the footage's nearest poses, beyond which a mo
 _ENOUGH = 3  # frames that must show a thing; one may be the tracker's slip
 _READABLE = 50.0  # degrees of turn, beyond which the tracker mostly guesses expression and gaze
 _EYEBALL_MM = 12.0
-_FACE_MM = 140.0
+FACE_MM = 140.0
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Coverage:
         turns, traits = turn_from_lens(poses), _traits(track.neutral - lasting, track.expression[track.found] + lasting)
         traits[np.linalg.norm(turns, axis=1) > _READABLE] = np.nan
         focal = np.sqrt(abs(np.linalg.det(track.plate_from_camera)))
-        return cls(turns, traits, _FACE_MM * focal / poses[:, 2, 3])
+        return cls(turns, traits, FACE_MM * focal / poses[:, 2, 3])
 
     def __len__(self) -> int:
         return len(self.turns)

@@ -65,10 +65,14 @@ class Witness:
         )
 
     def _skin_slip(self, tones: np.ndarray, expected: np.ndarray, skin: np.ndarray) -> float:
+        """A median, since the flow is wild where the plate has edges that the skin lacks: hair, teeth, the outline."""
         before, after = _markings(expected, skin), _markings(tones, np.ones_like(skin))
         flow = self._flow.calc(before, after, None)  # type: ignore[call-overload]
-        marked = cv2.blur(np.abs(before - np.float32(128)), (5, 5))
-        return CROP_MM / SIZE * _mean(np.linalg.norm(flow, axis=-1), skin * marked)
+        weights = skin.clip(0) * cv2.blur(np.abs(before - np.float32(128)), (5, 5))
+        if not weights.any():
+            return 0.0
+        slip = np.quantile(np.linalg.norm(flow, axis=-1), 0.5, weights=weights, method="inverted_cdf")
+        return CROP_MM / SIZE * float(slip)
 
 
 def _markings(tones: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from faceswap3d.frames import format_frames
 from faceswap3d.report.coverage import POSE_REACH, TRAITS, Coverage
 
-_ENLARGED = 1.5  # a face drawn this much larger than it was shot looks soft
+ENLARGED = 1.5  # a face drawn this much larger than it was shot looks soft
 _STRAIGHT = 12.0  # degrees that are not worth naming
 _SIDES = {-1: "to their right (frame left)", 1: "to their left (frame right)"}
 _NODS = {-1: "up", 1: "down"}
@@ -90,7 +90,7 @@ def _lacks(footage: Coverage, wanted: Coverage) -> Iterator[_Lack]:
                 )
                 has = "no view from the front" if reached is None else f"{round(reached)}{trait.unit} at best"
                 yield "gaze" if gaze else "expression", f"{what} ({round(most)}{trait.unit})", has, shoot, rows
-    if (rows := wanted.widths > _ENLARGED * footage.width).any():
+    if (rows := wanted.widths > ENLARGED * footage.width).any():
         width = _up_to(wanted.widths.max(), 10)
         shoot = f"closer, or at a higher resolution, so that the face is at least {width} pixels wide"
         yield "size", f"A face {wanted.widths.max():.0f} pixels wide", f"{footage.width:.0f} pixels", shoot, rows

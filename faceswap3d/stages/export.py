@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 
 from faceswap3d.composite.decals import flat_texture
@@ -10,7 +9,7 @@ from faceswap3d.edits.changes import Changes
 from faceswap3d.edits.intake import Intake
 from faceswap3d.edits.spelling import parse_edit
 from faceswap3d.errors import NoFaceError, UsageError
-from faceswap3d.frames import format_frames, select_frames
+from faceswap3d.frames import FILM_RATE, format_frames, select_frames
 from faceswap3d.handoff.meshes import USD_SUFFIXES, MeshFiles, TexturedFace, write_obj, write_usd
 from faceswap3d.handoff.world import camera_of, mesh_of, pose_of
 from faceswap3d.media import open_footage
@@ -26,8 +25,6 @@ from faceswap3d.stages.workspace import Workspace
 from faceswap3d.store.model import find_model, list_models
 from faceswap3d.store.performer import Performer
 from faceswap3d.store.project import safe_name
-
-_USUAL_RATE = Fraction(24)
 
 
 @dataclass(frozen=True)
@@ -104,7 +101,7 @@ def _export_shot(workspace: Workspace, path: str | Path, output: Path, settings:
         write_obj(files, mesh, faces(), seal)
     else:
         camera = camera_of(Canvas(footage), rendering.shot.track.plate_from_camera)
-        write_usd(files, mesh, faces(), seal, camera, footage.rate or _USUAL_RATE)
+        write_usd(files, mesh, faces(), seal, camera, footage.rate or FILM_RATE)
     if blank:
         progress.note(f"frames {format_frames(blank)} have no new face")
     return files.path

@@ -1,6 +1,8 @@
 """`report SHOT`: which frames of a swap to doubt and why, what to shoot, and the papers' measures."""
 
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,13 +11,15 @@ import numpy as np
 
 from faceswap3d.backbones.hub import INCEPTION, RESNET
 from faceswap3d.errors import UsageError
+from faceswap3d.face.crops import MAX_CROP_SIZE
+from faceswap3d.face.solve import CROP_MM
 from faceswap3d.face.usual import usual_neutral
 from faceswap3d.frames import format_frames
 from faceswap3d.media import open_footage
 from faceswap3d.metrics.measures import Measures, spaced
 from faceswap3d.report.checks import FrameCheck, Problem, check_frames, faceless, problems, worst
-from faceswap3d.report.coverage import Coverage
-from faceswap3d.report.needs import Need, needs
+from faceswap3d.report.coverage import FACE_MM, Coverage
+from faceswap3d.report.needs import ENLARGED, Need, needs
 from faceswap3d.report.page import embedded, render
 from faceswap3d.stages.measure import SAMPLES, scorer_for
 from faceswap3d.stages.report_footage import tracks_of
@@ -137,6 +141,14 @@ class ShotStudy:
             yield f"Frames {format_frames(skipped)} are skipped by the shot's fixes, and are left out."
         if self._unlearned:
             yield f"The model has not learned {self._unlearned} of the clips in the project, so they do not count."
+        if model and (crop := _crop_size(model, shot.take.source)):
+            drawn, width = crop * FACE_MM / CROP_MM, self.wanted.widths.max()
+            if width > ENLARGED * drawn and self.footage.width > 1.1 * drawn:  # else the footage is the limit
+                size = min(MAX_CROP_SIZE, 16 * math.ceil(min(width, self.footage.width) * CROP_MM / FACE_MM / 16))
+                yield (
+                    f"The model learned a face {drawn:.0f} pixels wide, and this one reaches {width:.0f}, so it will "
+                    f"look soft: train with --preset final, or with --size {size}."
+                )
         if model and model.finished > datetime.fromtimestamp(shot.swapped_at, UTC).isoformat():
             yield "The model has been trained since this swap: swap again to see what it does now."
 
@@ -161,6 +173,14 @@ class ShotStudy:
             model=model and model.report,
             pictures=model and model.pictures(mark),
         )
+
+
+def _crop_size(model: Model, source: str) -> int | None:
+    """At which a 3D model learned the source. One that takes any source gets its detail from their still."""
+    with suppress(LookupError, TypeError, ValueError):
+        if (size := int(model.design["crop_sizes"][model.names.index(source)])) < MAX_CROP_SIZE:
+            return size
+    return None
 
 
 def _learned(project: Project, model: Model | None, source: str) -> tuple[list[list[Track]], int]:

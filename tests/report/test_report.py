@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -14,8 +15,12 @@ from command import USAGE, refusal, run
 from footage import blank, lossless, portrait
 
 from faceswap3d.frames import select_frames
+from faceswap3d.media import open_footage
 from faceswap3d.stages.measure import pairs_of, scorer_for
+from faceswap3d.stages.report_shot import ShotStudy
+from faceswap3d.stages.report_take import SwappedShot
 from faceswap3d.stages.workspace import Workspace
+from faceswap3d.store.model import Model
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
 
@@ -68,6 +73,15 @@ def test_a_shots_report_flags_what_was_spoiled_and_its_page_is_sealed(project):
     run("verify page.html")
     (actor,) = json.loads(run("report actor --json").stdout)["performers"]
     assert actor["shots"] == used[0]["shots"] and "../page.html" in actor["files"]
+
+
+def test_a_face_larger_than_the_model_learned_is_noted_with_the_size_to_train_at(project):
+    plate = lossless(Path("close.mkv"), [cv2.resize(portrait(), None, fx=2.5, fy=2.5)])
+    run("swap", plate)
+    workspace = Workspace(project)
+    shot, model = SwappedShot(workspace, open_footage(plate)), Model.open(project / "models/actor+double.draft")
+    replace(model, design=model.design | {"crop_sizes": [128, 128]}).save(model.weights())
+    assert any("87 pixels wide" in note and "--size 3" in note for note in ShotStudy(workspace, shot).notes())
 
 
 def test_a_plate_scored_as_its_own_swap_has_no_error_and_the_wrong_identity(project, still):

@@ -31,6 +31,7 @@ def train(
     steps: flag.Steps = None,
     seed: flag.Seed = 0,
     restart: Annotated[bool, Option("--restart", help="Start afresh, not from a checkpoint or a model.")] = False,
+    plain: Annotated[bool, Option("--plain", help="Train in float32, and on a GPU without a CUDA graph.")] = False,
     rebind: Annotated[
         bool, Option("--rebind", help="Train nothing: only put the project's consent records into the model.")
     ] = False,
@@ -39,7 +40,9 @@ def train(
     from faceswap3d.stages import train as stage
     from faceswap3d.stages.consent import rebind_consent
 
-    settings = stage.TrainSettings(preset, minutes, steps, seed, restart, method, size, identity_model, stills, consent)
+    settings = stage.TrainSettings(
+        preset, minutes, steps, seed, restart, method, size, identity_model, stills, consent, plain=plain
+    )
     model = rebind_consent(workspace, names, preset, method) if rebind else stage.train(workspace, names, settings)
     if speaks():
         print(model.folder)
