@@ -2,6 +2,8 @@ import re
 import tomllib
 from pathlib import Path
 
+from faceswap3d.face.networks import _NETWORKS
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -16,8 +18,7 @@ def test_every_dependency_network_and_shipped_weight_is_listed():
     ]
     names = {re.match(r"[\w-]+", each)[0] for each in wanted} - {"faceswap3d"}
     package = ROOT / "faceswap3d"
-    source = "".join(path.read_text(encoding="utf-8") for path in package.rglob("*.py"))
-    networks = set(re.findall(r'read_network\(\w+, "\w+/(\w+)"', source))
+    networks = {name.rpartition("/")[2] for name in _NETWORKS}
     weights = {path.relative_to(package).as_posix() for path in package.rglob("*.safetensors")}
     assert networks and weights
     assert [name for name in sorted(names | networks | weights) if f"`{name}`" not in page] == []
