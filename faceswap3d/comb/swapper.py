@@ -28,6 +28,7 @@ from faceswap3d.media.tints import narrow
 from faceswap3d.occlusion.appearance import sample_indices
 from faceswap3d.occlusion.matte import Occluders
 from faceswap3d.occlusion.sight import Sight, Viewer
+from faceswap3d.occlusion.wrapping import SIZE
 from faceswap3d.render.repeatable import one_thread
 from faceswap3d.store.track import Track
 from faceswap3d.training.tensors import planes, resized
@@ -42,9 +43,10 @@ class _Look(NamedTuple):
     views: Views
     exposure: float  # of `views`, which may be darker than `sight`
     sight: Sight
-    target: Tensor  # the geometry of the face in the plate
+    target: np.ndarray  # the geometry of the face in the plate
+    shown: Tensor  # the same, on the device
     decoded: Decoded  # with the shadows
-    shadows: Tensor
+    shadows: np.ndarray
 
 
 class Swapper:
@@ -75,8 +77,8 @@ class Swapper:
         learned, size = LearnedFace(self._face), self._face.texture_size
         self._masks = {"painted": learned.mask(), "plain": plain_skin(size), "inner": inner_face(size)}
         self._skin = planes([learned.skin()], self._device)
-        self._shadows = Shadows(self._track, occluders.appearance, target)
-        self._changeable = planes([learned.changeable()[..., None]], self._device)
+        self._shadows = Shadows(occluders, target) if design.tracked else None
+        self._changeable = resized(planes([learned.changeable()[..., None]], self._device), design.dynamic_size)
 
     @torch.no_grad()
     @one_thread()
@@ -84,26 +86,26 @@ class Swapper:
         """What `scene` takes as `likeness`, from frames across the shot."""
         numbers = self._track.numbers[sample_indices(self._track, _LIGHT_SAMPLES)].tolist()
         looks = map(self._look, self._footage.read(numbers))
-        return likeness_in([Light.of(look.decoded, look.views, look.target) for look in looks]).cpu().numpy()
+        return likeness_in([Light.of(look.decoded, look.views, look.shown) for look in looks]).cpu().numpy()
 
     @torch.no_grad()
     @one_thread()
     def scene(self, frame: Frame, likeness: np.ndarray, expression: float = 1.0) -> Scene:
         """`expression` scales the target's: 0 is a face at rest."""
         track, index = self._track, self._track.index(frame.number)
-        views, exposure, sight, target, decoded, shadows = self._look(frame, expression)
-        light = light_of(self._comb.design, decoded, views, target, torch.from_numpy(likeness).to(self._device))
+        views, exposure, sight, target, shown, decoded, shadows = self._look(frame, expression)
+        light = light_of(self._comb.design, decoded, views, shown, torch.from_numpy(likeness).to(self._device))
         texture = _sharpened(_array(decoded.texture(light)), self._face.crop_size)
         return Scene(
             camera_from_head=track.camera_from_head[index],
             plate_from_camera=track.plate_from_camera,
             crop_from_plate=track.crop_from_plate[index],
             pixels_per_mm=sight.pixels_per_mm,
-            geometry=self._seated(_array(decoded.geometry), _array(target)),
+            geometry=self._seated(_array(decoded.geometry), target),
             rest=self._rest,
-            target=_array(target),
+            target=target,
             texture=decode(narrow(texture).clip(*FACE_RANGE)) / exposure,
-            light=np.exp(GAMMA * _array(resized(light, shadows.shape[2:]) + shadows)) / exposure,
+            light=np.exp(GAMMA * (cv2.resize(_array(light), shadows.shape[:2]) + shadows)) / exposure,
             clear=sight.clear,
             occlusion=sight.occlusion,
             **self._masks,
@@ -120,16 +122,16 @@ class Swapper:
         performance = performance_of([(track, index)], self._neutral, design.geometry_size, self._device, expression)
         code, missed = self._comb.encode(views.inputs)
         decoded = self._face(code * expression, self._comb.corrected(performance, missed * expression), self._skin)
-        shadows = planes([self._shadows.cast(crop, mask, index)], self._device) * design.tracked
-        changeable, shade = (resized(each, design.dynamic_size) for each in (self._changeable, shadows))
-        decoded = replace(decoded, dynamic=decoded.dynamic * changeable + shade)
-        target = planes([self._target + spread(track.expression[index], design.geometry_size)], self._device)
-        return _Look(views, exposure, sight, target, decoded, shadows)
+        shadows = self._shadows.cast(crop, mask, index) if self._shadows else np.zeros((SIZE, SIZE, 1), np.float32)
+        shade = resized(planes([shadows], self._device), design.dynamic_size)
+        decoded = replace(decoded, dynamic=decoded.dynamic * self._changeable + shade)
+        target = (self._target + spread(track.expression[index], design.geometry_size)).astype(np.float32)
+        return _Look(views, exposure, sight, target, planes([target], self._device), decoded, shadows)
 
 
 def _below_the_knee(crop: np.ndarray, exposure: float, mask: np.ndarray) -> tuple[np.ndarray, float]:
     """Light is a gain only below the encoding's knee, and a face exposed for a shadow has its lit side above that."""
-    skin = crop[mask > 0.5].max(-1)
+    skin = np.max(cv2.split(crop), 0)[mask > 0.5]
     gain = KNEE / max(KNEE, float(decode(np.quantile(skin, 0.97, keepdims=True))[0]) if len(skin) else 0)
     return (crop, exposure) if gain == 1 else (encode(decode(crop) * gain), exposure * gain)
 
@@ -140,4 +142,4 @@ def _sharpened(texture: np.ndarray, crop_size: int) -> np.ndarray:
 
 
 def _array(images: Tensor) -> np.ndarray:
-    return images[0].permute(1, 2, 0).cpu().numpy()
+    return images[0].permute(1, 2, 0).contiguous().cpu().numpy()

@@ -5,6 +5,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy import float32
+
+from faceswap3d.render.cpu.compiler import kernel
+from faceswap3d.render.cpu.lanes import load, store
+from faceswap3d.render.cpu.raster import HALF
+from faceswap3d.render.cpu.texture import look_up
 
 # In widths of the face. They keep a blurred matte inside its element's box.
 MAX_DEFOCUS = 0.05
@@ -13,6 +19,7 @@ _LEAST_DEFOCUS = 0.15  # pixels
 _LEAST_STREAK = 0.75
 _SHORT_STREAK = 2.5  # the shortest that interpolated taps can draw
 _RIM = 0.3  # the share of a defocus's variance that softens its disc
+_RGBA = (0, 0, 0, 0)
 _FULL_SIZE = 1.8  # a wider defocus is worked at a lower resolution
 
 
@@ -67,16 +74,20 @@ def _streaked(layer: np.ndarray, streaks: np.ndarray, longest: float) -> np.ndar
     lengths = np.maximum(cv2.magnitude(*cv2.split(streaks)), 1e-6)
     drawn = np.maximum(lengths, _SHORT_STREAK)
     steps = cv2.multiply(streaks, cv2.merge([drawn / lengths] * 2))
-    height, width = lengths.shape
-    here = cv2.merge(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
     blurred = layer
-    for _ in range(max(1, math.ceil(math.log(longest / 1.5, 3)))):
-        steps = steps / 3
-        early, late = (
-            cv2.remap(blurred, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            for places in (here - steps, here + steps)
-        )
-        blurred = cv2.addWeighted(cv2.add(early, late, early), 1 / 3, blurred, 1 / 3, 0, early)
+    for level in range(max(1, math.ceil(math.log(longest / 1.5, 3)))):
+        _three_taps(blurred, steps, float32(3.0 ** -(level + 1)), blurred := np.empty_like(layer))
     if lengths.min() >= _SHORT_STREAK:
         return blurred
     return layer + (blurred - layer) * cv2.merge([(lengths / drawn) ** 2] * 4)
+
+
+@kernel
+def _three_taps(layer: np.ndarray, steps: np.ndarray, share: float32, mean: np.ndarray) -> None:
+    height, width = float32(layer.shape[0]), float32(layer.shape[1])
+    for y in range(layer.shape[0]):
+        for x in range(layer.shape[1]):
+            at, u, v = 4 * (y * layer.shape[1] + x), (float32(x) + HALF) / width, (float32(y) + HALF) / height
+            across, down = steps[y, x, 0] * share / width, steps[y, x, 1] * share / height
+            ends = look_up(layer, u - across, v - down, _RGBA)[0] + look_up(layer, u + across, v + down, _RGBA)[0]
+            store(mean, at, (ends + load(layer, at, _RGBA)) * (1 / 3))

@@ -6,14 +6,16 @@ import cv2
 import numpy as np
 
 from faceswap3d.composite.decals import with_decals
+from faceswap3d.composite.halves import to_half
 from faceswap3d.composite.outline import REACH_MM, off_old_face, outline_shift
-from faceswap3d.composite.painter import Painter
+from faceswap3d.composite.painter import Painter, bounds_of
 from faceswap3d.composite.relighting import SPILL_MM, spilled
 from faceswap3d.geometry.boxes import box_around
 from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.scene import UV_MM, EditedScene
-from faceswap3d.geometry.transforms import sample, scaling, smoothstep, transform
+from faceswap3d.geometry.transforms import scaling, smoothstep, transform
 from faceswap3d.media import Footage, Frame
+from faceswap3d.render.cpu.compiler import kernel
 from faceswap3d.store.take import Element
 
 _FACE_MM = 140.0
@@ -27,29 +29,29 @@ def draw(scene: EditedScene, footage: Footage, frame: Frame, painter: Painter) -
     box = box_around(np.stack([new, old])[..., :2].reshape(-1, 2), margin * scene.pixels_per_mm, footage)
     corner, size = np.array([box.x0, box.y0, 0]), (box.y1 - box.y0, box.x1 - box.x0)
     new, old = ((points - corner).astype(np.float32) for points in (new, old))
-    layers = _layers(scene, scene.texture, new, size, painter)
+    face, (painted, plain, inner, coverage) = _layers(scene, scene.texture, new, size, painter)
     shift, old_face = outline_shift(scene, new, old, size, painter, reach)
-    coverage = layers[..., 6]
     if scene.reshaped is not None:
         shift = off_old_face(shift, old_face, coverage)
     centres = (np.arange(count) + 0.5 for count in shift.shape[1::-1])
     cells = np.dstack(np.meshgrid(*centres)) * np.divide(size, shift.shape[:2])[::-1] + (box.x0, box.y0)
 
     def from_crop(matte: np.ndarray, places: np.ndarray) -> np.ndarray:
-        in_crop = transform(scaling(len(matte)) @ scene.crop_from_plate, places)
-        return sample(matte, cv2.resize(in_crop.astype(np.float32), size[::-1]))
+        if matte.min() == matte.max():
+            return np.full(size, matte[0, 0], np.float32)
+        in_crop = transform(scaling(len(matte), -0.5, -0.5) @ scene.crop_from_plate, places)
+        fine = cv2.resize(in_crop.astype(np.float32), size[::-1])
+        return cv2.remap(matte, fine, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
-    clear = np.maximum(from_crop(scene.clear, cells + shift), layers[..., 5] / np.maximum(coverage, 1e-3))
+    clear = np.maximum(from_crop(scene.clear, cells + shift), inner / np.maximum(coverage, 1e-3))
     mattes = {
-        "matte": layers[..., 3] * clear,
+        "matte": painted * clear,
         "coverage": coverage,
-        "skin": layers[..., 4] * clear,
+        "skin": plain * clear,
         "occlusion": from_crop(scene.occlusion, cells),
         "revealed": cv2.resize(old_face, size[::-1]) * (1 - coverage),
     }
-    face, unedited, relight = _face_in(layers), None, None
-    if scene.unedited is not None:
-        unedited = _face_in(_layers(scene, scene.unedited, new, size, painter))
+    unedited, relight = None if scene.unedited is None else _layers(scene, scene.unedited, new, size, painter)[0], None
     if scene.decals:
         unedited = face if unedited is None else unedited
         face = with_decals(face, scene, new, painter, max(_DECAL_SAMPLES, _samples(scene, scene.texture)))
@@ -62,9 +64,9 @@ def draw(scene: EditedScene, footage: Footage, frame: Frame, painter: Painter) -
     return Element(
         box,
         _FACE_MM * scene.pixels_per_mm,
-        face=_halved(face),
-        unedited=None if unedited is None else _halved(unedited),
-        relight=None if relight is None else _halved(relight),
+        face=to_half(face),
+        unedited=None if unedited is None else to_half(unedited),
+        relight=None if relight is None else to_half(relight),
         shift=shift * float(smoothstep(0, 0.25, np.array(scene.strength))),
         geometry=scene.geometry,
         camera_from_head=scene.camera_from_head,
@@ -84,13 +86,21 @@ def _reach(scene: EditedScene) -> float:
 
 def _layers(
     scene: EditedScene, texture: np.ndarray, points: np.ndarray, size: tuple[int, int], painter: Painter
-) -> np.ndarray:
-    """With enough samples for a small face and enough texels for a large one."""
-    masks = [cv2.resize(mask, texture.shape[:2]) for mask in (scene.painted, scene.plain, scene.inner)]
-    layers = np.dstack([texture, *masks])
+) -> tuple[np.ndarray, np.ndarray]:
+    """(H, W, 3) the face, and (4, H, W) its premultiplied masks and coverage.
+
+    With enough samples for a small face and enough texels for a large one.
+    """
+    samples, filter_ = _samples(scene, texture), cv2.INTER_LINEAR
     if _texels_per_pixel(scene, texture) < 0.8:
-        layers = cv2.resize(layers, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-    return painter.paint(points, layers, size, _samples(scene, texture))
+        texture, filter_ = cv2.resize(texture, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC), cv2.INTER_CUBIC
+    masks = (scene.painted, scene.plain, scene.inner)
+    layers = cv2.merge([texture, *(cv2.resize(mask, texture.shape[:2], interpolation=filter_) for mask in masks)])
+    face, planes = np.zeros((*size, 3), np.float32), np.zeros((4, *size), np.float32)
+    rows, columns = part = bounds_of(points, size)
+    corner, inside = np.array([columns.start, rows.start, 0], np.float32), face[part].shape[:2]
+    _separate(painter.paint(points - corner, layers, inside, samples), rows.start, columns.start, face, planes)
+    return face, planes
 
 
 def _texels_per_pixel(scene: EditedScene, texture: np.ndarray) -> float:
@@ -101,9 +111,11 @@ def _samples(scene: EditedScene, texture: np.ndarray) -> int:
     return int(np.clip(math.ceil(1.5 * _texels_per_pixel(scene, texture) + 1), 2, 6))
 
 
-def _face_in(layers: np.ndarray) -> np.ndarray:
-    return layers[..., :3] / np.maximum(layers[..., 6:], 1e-3)
-
-
-def _halved(image: np.ndarray) -> np.ndarray:
-    return image.clip(-6e4, 6e4).astype(np.float16)
+@kernel
+def _separate(layers: np.ndarray, top: int, left: int, face: np.ndarray, planes: np.ndarray) -> None:
+    for y in range(layers.shape[0]):
+        for x in range(layers.shape[1]):
+            for channel in range(3):
+                face[top + y, left + x, channel] = layers[y, x, channel] / max(layers[y, x, 6], np.float32(1e-3))
+            for plane in range(4):
+                planes[plane, top + y, left + x] = layers[y, x, 3 + plane]

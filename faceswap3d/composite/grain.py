@@ -7,10 +7,13 @@ from functools import cache, cached_property
 
 import cv2
 import numpy as np
+from numpy import float32
 from scipy.special import ndtri
 
 from faceswap3d.composite.multiband import Composite
 from faceswap3d.media import Box
+from faceswap3d.render.cpu.compiler import kernel
+from faceswap3d.render.cpu.raster import HALF, ONE, ZERO, clamp
 
 USUAL_SLOPE = 0.5  # of grain against light, both as logarithms: that of photons, and nearly that of video's codes
 MAX_SIZE = 3.0  # pixels
@@ -70,7 +73,7 @@ class Grain:
         shaped = cv2.merge(
             [cv2.sepFilter2D(white, -1, each, each) for white, each in zip(whites, kernels, strict=True)]
         )
-        return cv2.transform(shaped[edge : len(shaped) - edge, edge : shaped.shape[1] - edge], self.colours)
+        return cv2.transform(shaped, self.colours)[edge : len(shaped) - edge, edge : shaped.shape[1] - edge]
 
     def add_to(self, composite: Composite, box: Box, seed: int, amount: float) -> None:
         """Independent grains add as variances. So the new makes up what the matte and the bend took from the old."""
@@ -79,38 +82,55 @@ class Grain:
             return
         part, left, top = np.s_[y : y + height, x : x + width], box.x0 + x, box.y0 + y
         face, under, matte = composite.face[part], composite.under[part], composite.matte[part]
-        lost, shown = (1 - self._kept(composite.shift[part])) * composite.altered[part], 1 - matte
-        on_under = cv2.sqrt(lost)
-        on_face = (cv2.sqrt(1 - shown * shown * (1 - lost)) - shown * on_under) / np.maximum(matte, 1e-4)
         noise = self.noise(Box(left, top, left + width, top + height), seed)
         # The light is read at half size, which is cheaper and evens out the old grain.
         new, old, share = (cv2.resize(each, (width // 2 + 1, height // 2 + 1)) for each in (face, under, matte))
         gain = self.response.gain_over(cv2.blendLinear(new, old, share, 1 - share)) * np.float32(amount)
-        noise *= (spare := cv2.resize(gain, (width, height)))
-        for picture, weight in ((face, on_face), (under, on_under)):
-            cv2.accumulateProduct(noise, cv2.cvtColor(weight, cv2.COLOR_GRAY2RGB, spare), picture)
-
-    def _kept(self, shift: np.ndarray) -> np.ndarray:
-        """(H, W) the share of the grain's variance that is left after cubic resampling at (H, W, 2) offsets."""
-        phases = cv2.convertScaleAbs(shift - np.rint(shift), alpha=2 * _PHASES)
-        across, down = cv2.split(cv2.LUT(phases, self._kept_by_phase))
-        return across * down
+        noise = cv2.multiply(noise, cv2.resize(gain, (width, height)))
+        planes = composite.matte, composite.altered, composite.shift, composite.face, composite.under
+        _lay(noise, x, y, self._kept_by_phase, *planes)
 
     @cached_property
     def _kept_by_phase(self) -> np.ndarray:
+        """The share of the grain's variance that is left after cubic resampling, at offsets from 0 to half a pixel."""
         strongest = kernel_of(self.sizes[np.linalg.norm(self.colours, axis=0).argmax()])
         line = np.pad(strongest, 3)[None]
-        places = np.arange(line.size) + np.arange(256)[:, None].clip(0, _PHASES) / (2 * _PHASES)
+        places = np.arange(line.size) + np.arange(_PHASES + 1)[:, None] / (2 * _PHASES)
         moved = cv2.remap(line, np.dstack([places, 0 * places]).astype(np.float32), None, cv2.INTER_CUBIC)
         kept = (moved**2).sum(1)
         return (kept / kept[0]).clip(0, 1)
 
 
+@kernel
+def _lay(
+    noise: np.ndarray,
+    left: int,
+    top: int,
+    kept: np.ndarray,
+    matte: np.ndarray,
+    altered: np.ndarray,
+    shift: np.ndarray,
+    face: np.ndarray,
+    under: np.ndarray,
+) -> None:
+    for row in range(noise.shape[0]):
+        for column in range(noise.shape[1]):
+            y, x, left_over = top + row, left + column, ONE
+            for axis in range(2 * altered[y, x]):
+                phase = clamp(abs(shift[y, x, axis] - np.rint(shift[y, x, axis])), ZERO, HALF)
+                left_over *= kept[int(phase * float32(2 * _PHASES) + HALF)]
+            shown, on_under = ONE - matte[y, x], np.sqrt(ONE - left_over)
+            on_face = (np.sqrt(ONE - shown * shown * left_over) - shown * on_under) / max(matte[y, x], float32(1e-4))
+            for channel in range(3):
+                face[y, x, channel] += on_face * noise[row, column, channel]
+                under[y, x, channel] += on_under * noise[row, column, channel]
+
+
 def kernel_of(size: float) -> np.ndarray:
     """Along one axis. It keeps the variance of white noise."""
     half = math.floor(2.5 * size + 0.25)
-    kernel = np.exp(-0.5 * (np.arange(-half, half + 1) / max(size, 0.1)) ** 2)
-    return (kernel / np.linalg.norm(kernel)).astype(np.float32)
+    weights = np.exp(-0.5 * (np.arange(-half, half + 1) / max(size, 0.1)) ** 2)
+    return (weights / np.linalg.norm(weights)).astype(np.float32)
 
 
 def _white(box: Box, seed: int) -> list[np.ndarray]:

@@ -23,7 +23,7 @@ def outline_shift(
     rows, columns = (max(4, round(side / scene.pixels_per_mm / _CELL_MM)) for side in size)
     scale = np.array([columns / size[1], rows / size[0], 1], np.float32)
     painted = cv2.resize(scene.painted, new.shape[:2], interpolation=cv2.INTER_AREA)
-    layers = painter.paint(new * scale, np.dstack([(old - new)[..., :2], painted]), (rows, columns), 2)
+    layers = painter.paint(new * scale, cv2.merge([*cv2.split(old - new)[:2], painted]), (rows, columns), 2)
     coverage = layers[..., 3]
     field = fill_in(layers[..., :3] / np.maximum(coverage, 1e-3)[..., None], coverage)
     # At a true outline, such as a nose in profile, look a little further out, so no rim of the old face shows.

@@ -48,6 +48,16 @@ class Painter:
         return torch.from_numpy(array).to(self._device, torch.float32)[None]
 
 
+def bounds_of(points: np.ndarray, size: tuple[int, int]) -> tuple[slice, slice]:
+    """The rows and columns of a picture that (..., 3) points span. They are never empty."""
+
+    def span(places: np.ndarray, count: int) -> slice:
+        first = int(np.fmin(np.fmax(places.min(), 0), count - 1))
+        return slice(first, int(np.fmax(np.fmin(places.max() + 1, count), first + 1)))
+
+    return span(points[..., 1], size[0]), span(points[..., 0], size[1])
+
+
 @cache
 def _two_sided(size: int, device: torch.device) -> Topology:
     grid = grid_topology(size)

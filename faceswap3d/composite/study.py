@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from faceswap3d.composite.grain import Grain
 from faceswap3d.composite.graininess import Patches, changing_patches, flat_patches, grain_in, held_to, skin_patches
+from faceswap3d.composite.halves import from_half
 from faceswap3d.composite.motion import flow_of, pose_rates
 from faceswap3d.composite.optics import Optics
 from faceswap3d.composite.sharpness import Spectra, shutter_in
@@ -82,7 +83,7 @@ class _Study:
                     self._measure_grain(runs[key], *waiting.pop(key))
 
     def _measure_blur(self, index: int, element: Element, plate: np.ndarray) -> None:
-        face, flow = element.face.astype(np.float32), flow_of(element, self.rates[index])
+        face, flow = from_half(element.face), flow_of(element, self.rates[index])
         if spectra := Spectra.of(plate, face, _shared(element), flow, element.width):
             self.spectra[index] = spectra
 

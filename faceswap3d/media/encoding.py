@@ -20,25 +20,25 @@ _MARGIN = 2.0**-20
 
 def encode(linear: np.ndarray) -> np.ndarray:
     """Scene-linear values of any shape to float32 between 0 and 1."""
-    linear = np.asarray(linear, np.float32)
-    encoded = np.asarray(np.maximum(linear, _SRGB_BREAK) ** (1 / 2.4) * (_GAIN * 1.055) + (_BLACK - _GAIN * 0.055))
-    high, low = linear > KNEE, linear < _SRGB_BREAK
+    shape, linear = np.shape(linear), np.asarray(linear, np.float32).ravel()
+    encoded = np.maximum(linear, _SRGB_BREAK) ** (1 / 2.4) * (_GAIN * 1.055) + (_BLACK - _GAIN * 0.055)
+    high, low = np.flatnonzero(linear > KNEE), np.flatnonzero(linear < _SRGB_BREAK)
     encoded[high] = 1 - _HEADROOM**2 / (_HEADROOM + _KNEE_SLOPE * (linear[high] - KNEE))
     ramp = np.maximum(linear[low], -1e30) * _BLACK_SLOPE
     encoded[low] = np.where(ramp < 0, _BLACK**2 / (_BLACK + np.abs(ramp)), _BLACK + ramp)
-    return encoded
+    return encoded.reshape(shape)
 
 
 def decode(encoded: np.ndarray) -> np.ndarray:
     """The inverse of `encode`. Finite for any input: NaN is black, and values out of bounds stop at the bounds."""
-    encoded = np.asarray(encoded, np.float32)
-    encoded = np.clip(np.where(np.isnan(encoded), np.float32(_BLACK), encoded), _MARGIN, 1 - _MARGIN)
-    linear = np.asarray(((encoded - (_BLACK - _GAIN * 0.055)) / (_GAIN * 1.055)) ** 2.4)
-    high, low = encoded > _ENCODED_KNEE, encoded < _ENCODED_BREAK
+    shape, encoded = np.shape(encoded), np.asarray(encoded, np.float32).ravel().clip(_MARGIN, 1 - _MARGIN)
+    encoded[np.isnan(encoded)] = _BLACK
+    linear = ((encoded - (_BLACK - _GAIN * 0.055)) / (_GAIN * 1.055)) ** 2.4
+    high, low = np.flatnonzero(encoded > _ENCODED_KNEE), np.flatnonzero(encoded < _ENCODED_BREAK)
     linear[high] = KNEE + (_HEADROOM**2 / (1 - encoded[high]) - _HEADROOM) / _KNEE_SLOPE
     dark = encoded[low]
     linear[low] = np.where(dark < _BLACK, _BLACK - _BLACK**2 / dark, dark - _BLACK) / _BLACK_SLOPE
-    return linear
+    return linear.reshape(shape)
 
 
 FACE_RANGE = encode(np.array([-0.02, 4.0]))  # from a little out of gamut to four stops over skin

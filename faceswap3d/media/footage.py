@@ -49,12 +49,15 @@ class Frame:
             linear[top : top + rows] = self.space.to_linear(self.raster.signal(band, step))
         return linear
 
-    def replace(self, box: Box, linear: np.ndarray, changed: np.ndarray) -> None:
-        """Store (H, W, 3) `linear` where (H, W) `changed` is true. Every other sample keeps its bits."""
+    def replace(self, box: Box, linear: np.ndarray, changed: np.ndarray, old: np.ndarray | None = None) -> None:
+        """Store (H, W, 3) `linear` where (H, W) `changed` is true. Every other sample keeps its bits.
+
+        `old` is `self.linear(box)`, from a caller who has it at hand.
+        """
         if not changed.any():
             return
         # Both sides take the same way back, so what a conversion rounds or clips cancels out.
-        before, after = self.space.from_linear(self.linear(box)), self.space.from_linear(linear)
+        before, after = map(self.space.from_linear, (self.linear(box) if old is None else old, linear))
         self._own_samples()
         self.raster.change(self._checked(box), before, after, changed.astype(bool, copy=False))
 

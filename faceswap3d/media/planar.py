@@ -1,6 +1,7 @@
 """Video's planar samples: YCbCr matrices, ranges and chroma siting, computed on the native planes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -55,7 +56,11 @@ class Coding:
             return np.array([0, 128, 128]) * unit, np.full(3, self.top)
         return np.array([16, 128, 128]) * unit, np.array([219, 224, 224]) * unit
 
-    @property
+    @cached_property
+    def signal_from_codes(self) -> np.ndarray:
+        return np.linalg.inv(self.codes_from_signal)
+
+    @cached_property
     def codes_from_signal(self) -> np.ndarray:
         """A 4x4 affine transform."""
         mix = np.eye(3)
@@ -83,13 +88,13 @@ class PlanarRaster:
         first = reduced(self.planes[0][box.slices], step).astype(np.float32)
         rest = [self._chroma(plane, box, step) for plane in self.planes[1:]]
         rest = rest or [np.full_like(first, zero) for zero in self.coding.levels[0][1:]]
-        return cv2.transform(cv2.merge([first, *rest]), np.linalg.inv(self.coding.codes_from_signal)[:3])
+        return cv2.transform(cv2.merge([first, *rest]), self.coding.signal_from_codes[:3])
 
     def alpha(self, box: Box) -> np.ndarray | None:
         return None if self.alpha_plane is None else self.alpha_plane[box.slices] / np.float32(self.coding.top)
 
     def change(self, box: Box, before: np.ndarray, after: np.ndarray, changed: np.ndarray) -> None:
-        difference = np.where(changed[..., None], after - before, np.float32(0))
+        difference = cv2.subtract(after, before, np.zeros_like(after), changed.astype(np.uint8))
         steps = cv2.split(cv2.transform(difference, self.coding.codes_from_signal[:3, :3]))
         self._add(self.planes[0][box.slices], steps[0])
         x, y = self.coding.chroma
@@ -151,7 +156,7 @@ class PlanarRaster:
         self._store(samples, samples + moves)
 
     def _store(self, samples: np.ndarray, codes: np.ndarray) -> None:
-        samples[...] = np.clip(np.rint(codes), 0, self.coding.top)
+        samples[...] = np.rint(codes).clip(0, self.coding.top)
 
 
 def _resampled(plane: np.ndarray, source: Grid, target: Grid, shape: tuple[int, ...]) -> np.ndarray:

@@ -24,8 +24,8 @@ def tones_of(crop: np.ndarray) -> np.ndarray:
 
 def fit_light(difference: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The part of a (S, S, 3) difference of tones that a change of distant light explains. Outliers do not sway it."""
-    basis = np.dstack([np.ones_like(weights), normals, normals * normals[..., :1]])
-    rows, values = (a[::_FIT_STRIDE, ::_FIT_STRIDE].reshape(-1, a.shape[-1]) for a in (basis, difference))
+    turns, values = (a[::_FIT_STRIDE, ::_FIT_STRIDE].reshape(-1, a.shape[-1]) for a in (normals, difference))
+    rows = np.c_[np.ones_like(turns[:, 0]), turns, turns * turns[:, :1]]
     prior = weights[::_FIT_STRIDE, ::_FIT_STRIDE].ravel() + 1e-6
     fitted = np.median(values[prior >= 0.3 * prior.max()], 0)
     for scale in _FIT_SCALES:
@@ -33,25 +33,29 @@ def fit_light(difference: np.ndarray, normals: np.ndarray, weights: np.ndarray) 
         weighted = rows.T * (trust / trust.sum())
         light = np.linalg.solve(weighted @ rows + _STIFFNESS, weighted @ values).astype(np.float32)
         fitted = rows @ light
-    return basis @ light
+    normals = np.ascontiguousarray(normals, np.float32)
+    plain = cv2.transform(normals, np.c_[light[1:4].T, light[0]])
+    bent = cv2.transform(normals * cv2.cvtColor(cv2.extractChannel(normals, 0), cv2.COLOR_GRAY2RGB), light[4:].T)
+    return (plain + bent).reshape(difference.shape)
 
 
 def cues_of(tones: np.ndarray, guide: np.ndarray) -> np.ndarray:
     """(SIZE, SIZE, CUES), none of which changes with the exposure or the white balance."""
-    known = guide[..., SEEN]
-    skin = known * guide[..., FACE] * (1 - np.abs(guide[..., OPENINGS]))
-    expected = guide[..., TONES] + fit_light(tones - guide[..., TONES], guide[..., NORMALS], skin)
+    planes = cv2.split(guide)
+    known, face, usual_tones = planes[SEEN], planes[FACE], cv2.merge(planes[TONES])
+    skin = known * face * (1 - np.abs(planes[OPENINGS]))
+    expected = usual_tones + fit_light(tones - usual_tones, cv2.merge(planes[NORMALS]), skin)
     usual = np.tensordot(skin, expected, 2) / (skin.sum() + 1e-6)
-    picture, expected = (cv2.transform(each - usual, _OPPONENT) for each in (tones, expected))
-    surprise = np.arcsinh(4 * (picture - expected)) * known[..., None]
+    picture, expected = (cv2.transform(each, np.c_[_OPPONENT, -_OPPONENT @ usual]) for each in (tones, expected))
+    surprise = np.arcsinh(4 * (picture - expected)) * cv2.cvtColor(known, cv2.COLOR_GRAY2RGB)
     detail, remembered = (_detail(np.ascontiguousarray(each[..., 0])) for each in (picture, expected))
     inside = cv2.erode(known, np.ones((5, 5)))
     energy, usual_energy = (cv2.blur(each * each, (5, 5)) + _GRAIN**2 for each in (detail, remembered))
     # Where the face's own detail shows, it is not covered, however the light has changed.
     agreement = 2 * cv2.blur(detail * remembered, (5, 5)) / (energy + usual_energy)
     textures = np.arcsinh(15 * detail), 0.5 * np.log(energy / usual_energy) * inside, 2 * agreement * inside
-    places = guide[..., FACE] + known - 1, guide[..., OPENINGS], guide[..., EYE_LEVEL]
-    return np.dstack([np.arcsinh(2 * picture), surprise, *textures, *places])
+    places = face + known - 1, planes[OPENINGS], planes[EYE_LEVEL]
+    return cv2.merge([np.arcsinh(2 * picture), surprise, *textures, *places])
 
 
 def _detail(brightness: np.ndarray) -> np.ndarray:

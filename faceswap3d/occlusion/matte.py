@@ -33,7 +33,7 @@ class Occluders:
     """Works on one track's encoded, normalised crops of any size."""
 
     def __init__(self, track: Track, appearance: Appearance, network: MatteNetwork) -> None:
-        self._wrapping, self._network = Wrapping(track), network
+        self.wrapping, self._network = Wrapping(track), network
         self.appearance, self._turns = appearance, turn_from_lens(track.camera_from_head)
         self._expression, self._usual = track.expression, np.median(track.expression[sample_indices(track)], 0)
         self._judged = track.found.sum() >= _LEAST_FRAMES
@@ -44,7 +44,7 @@ class Occluders:
         guide, cues = self._cues(tones_of(crop), index)
         matte = self._passing(guide, cues, index) if self._judged else np.zeros((SIZE, SIZE), np.float32)
         if self._glasses is not None:
-            allowed = self._wrapping.draw(self._glasses, index)[..., 0]
+            allowed = self.wrapping.draw(self._glasses, index)[..., 0]
             matte = np.maximum(matte, smoothstep(0.1, 0.4, self._network.glasses_chance(cues)) * allowed)
         return resize(matte, len(crop))
 
@@ -58,9 +58,12 @@ class Occluders:
         planes = cv2.split(stored)
         return cv2.merge([*planes[:3], *((mask * clear + 0.5).astype(np.uint8) for mask in planes[3:])])
 
+    def usual_tones(self, index: int) -> np.ndarray:
+        """A UV chart of the person, as they look when turned as in this frame."""
+        return self.appearance.tones_at(self._turns[index])
+
     def guide(self, index: int) -> np.ndarray:
-        tones = self.appearance.tones_at(self._turns[index])
-        return self._wrapping.draw(self._wrapping.texture(tones, self.appearance.seen), index)
+        return self.wrapping.draw(self.wrapping.texture(self.usual_tones(index), self.appearance.seen), index)
 
     def layers(self, tones: np.ndarray, index: int) -> tuple[np.ndarray, np.ndarray]:
         """At the working size: the matte of passing things, and the chance of glasses."""
@@ -73,8 +76,10 @@ class Occluders:
 
     def _passing(self, guide: np.ndarray, cues: np.ndarray, index: int) -> np.ndarray:
         chance = self._network.passing_chance(cues)
+        if chance.max() <= _SURE[0]:
+            return np.zeros_like(chance)
         moved = np.linalg.norm(self._expression[index] - self._usual, axis=1, keepdims=True)
-        calm = 1 - self._wrapping.draw(spread(smoothstep(*_GRIMACE_MM, moved), 32), index)[..., 0]
+        calm = 1 - self.wrapping.draw(spread(smoothstep(*_GRIMACE_MM, moved), 32), index)[..., 0]
         return _believed(chance, guide[..., FACE], calm * (1 - cues[..., AGREEMENT] / _FAMILIAR))
 
 

@@ -48,9 +48,9 @@ class Wrapping:
         points = self._points(index)
         depth = self._renderer.depth(points, self._topology, (SIZE, SIZE))[0].numpy()
         texels = resize(points.numpy().reshape(_GRID, _GRID, 3), SIZE)
-        places = texels[..., :2]
+        places = cv2.merge(cv2.split(texels)[:2])
         visible = texels[..., 2] < sample(depth, places, cv2.INTER_NEAREST) + _DEPTH_SLACK_MM
-        visible &= (np.abs(places - SIZE / 2) < SIZE / 2).all(-1)
+        visible &= np.maximum(*cv2.split(np.abs(places - SIZE / 2))) < SIZE / 2
         eye = eye_position(self._track.camera_from_head[index])
         facing = self.normals @ (eye / np.linalg.norm(eye)).astype(np.float32)
         return sample(picture, places), visible * smoothstep(0, 1, facing)

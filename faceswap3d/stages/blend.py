@@ -100,7 +100,6 @@ class Comp:
         """Without `render`, every face comes from the take."""
         workspace, footage, folder = self._workspace, self._footage, self._workspace.project.shot(self._footage)
         becomes_exr = image_format(self.output.path) == "openexr" != image_format(footage.files[0])
-        store = replace_unrounded if becomes_exr else Frame.replace
         optics = optics_of(folder, take, footage)
         workspace.progress.note(f"the plate has {optics}")
         blended = _blender(footage, self._look, optics, self._roto, self.output.numbers)
@@ -108,7 +107,10 @@ class Comp:
         def paint(frame: Frame) -> None:
             element = render(frame) if render else take.read(folder, frame.number)
             result = blended(frame, element)
-            store(frame, element.box, result.picture, result.changed)
+            if becomes_exr:
+                replace_unrounded(frame, element.box, result.picture, result.changed)
+            else:
+                frame.replace(element.box, result.picture, result.changed, result.plate)
 
         if isinstance(self.output, LayerOutput):
             delivery = deliver_layers(workspace, footage, self.output, take, blended, self._recipe(), render)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from faceswap3d.composite.drawing import draw
+from faceswap3d.composite.halves import to_half
 from faceswap3d.composite.painter import Painter
 from faceswap3d.face.crops import native_size, resize
 from faceswap3d.face.solve import CROP_MM
@@ -82,4 +83,4 @@ class Paster:
         face = decode(sample(swapped, places * len(swapped), cv2.INTER_CUBIC).clip(*FACE_RANGE)) / look.exposure
         inside = smoothstep(0, _BORDER, np.minimum(places, 1 - places).min(-1))
         matte, skin = (np.rint(plane * inside).astype(np.uint8) for plane in (element.matte, element.skin))
-        return replace(element, face=face.clip(-6e4, 6e4).astype(np.float16), matte=matte, skin=skin)
+        return replace(element, face=to_half(face), matte=matte, skin=skin)

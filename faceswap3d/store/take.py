@@ -65,8 +65,10 @@ class Take:
             manifest, planes = load_record(_element_path(shot, number), "element")
         except DamagedError:
             return None
-        current = manifest["key"] == self._key(number)
-        return Element(Box(*manifest["box"]), width=manifest["width"], **planes) if current else None
+        if manifest["key"] != self._key(number):
+            return None
+        element = Element(Box(*manifest["box"]), width=manifest["width"], **planes)
+        return element if _fits_its_box(element) else None
 
     def write(self, shot: Path, number: int, element: Element) -> None:
         manifest = {"key": self._key(number), "box": element.box, "width": element.width}
@@ -84,6 +86,18 @@ class Take:
 
     def _key(self, number: int) -> str:
         return self.key + self.moved.get(str(number), "")
+
+
+def _fits_its_box(element: Element) -> bool:
+    """Compiled kernels read these planes, and check no index."""
+    (x0, y0, x1, y1), shift = element.box, element.shift
+    mattes = element.matte, element.coverage, element.skin, element.occlusion, element.revealed
+    pictures = (each for each in (element.face, element.unedited, element.relight) if each is not None)
+    return (
+        all((matte.shape, matte.dtype) == ((y1 - y0, x1 - x0), np.uint8) for matte in mattes)
+        and all((picture.shape, picture.dtype) == ((y1 - y0, x1 - x0, 3), np.float16) for picture in pictures)
+        and (shift.shape[2:], shift.dtype) == ((2,), np.float32)
+    )
 
 
 def _element_path(shot: Path, number: int) -> Path:
