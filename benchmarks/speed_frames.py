@@ -61,7 +61,9 @@ def tracked_4k(bench: Bench) -> list[Row]:
         ours = faceswap3d("swap", plate, "-o", folder / plate.name, *project).seconds
         theirs = _encoded_again(plate, bench.scratch() / plate.name, frames)
         what, ratio = f"`swap` of {frames} tracked frames of 4K {label}", ours / theirs
-        rows.append(Row(what, f"{ours:.1f} s", f"{peer}: {theirs:.1f} s", ratio, f"<= {OVER_CODEC}", ratio <= OVER_CODEC))
+        rows.append(
+            Row(what, f"{ours:.1f} s", f"{peer}: {theirs:.1f} s", ratio, f"<= {OVER_CODEC}", ratio <= OVER_CODEC)
+        )
     return rows
 
 

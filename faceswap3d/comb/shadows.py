@@ -34,7 +34,7 @@ class Shadows:
         chart, facing = wrapping.unwrap(cv2.merge([tones_of(crop), resize(mask, SIZE).astype(np.float32)]), index)
         usual = self._occluders.usual_tones(index) if self._learned is None else self._learned
         *tones, bare = cv2.split(chart)
-        ratio, weights = sum(np.subtract(tones, cv2.split(usual)))[..., None] / 3, self._skin * facing * bare**4
+        ratio, weights = np.subtract(tones, cv2.split(usual)).mean(0)[..., None], self._skin * facing * bare**4
         ratio -= fit_light(ratio, wrapping.normals, weights)
         shadows = cv2.medianBlur(fill_in(ratio, smoothstep(0.05, 0.3, weights)), 5)
         energy, share = (cv2.GaussianBlur(each, (0, 0), _NEIGHBOURHOOD) for each in (weights * shadows**2, weights))

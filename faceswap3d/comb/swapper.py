@@ -29,7 +29,7 @@ from faceswap3d.occlusion.appearance import sample_indices
 from faceswap3d.occlusion.matte import Occluders
 from faceswap3d.occlusion.sight import Sight, Viewer
 from faceswap3d.occlusion.wrapping import SIZE
-from faceswap3d.render.repeatable import one_thread
+from faceswap3d.render.repeatable import in_order, one_thread
 from faceswap3d.store.track import Track
 from faceswap3d.training.tensors import planes, resized
 
@@ -80,13 +80,12 @@ class Swapper:
         self._shadows = Shadows(occluders, target) if design.tracked else None
         self._changeable = resized(planes([learned.changeable()[..., None]], self._device), design.dynamic_size)
 
-    @torch.no_grad()
-    @one_thread()
     def study_light(self) -> np.ndarray:
         """What `scene` takes as `likeness`, from frames across the shot."""
         numbers = self._track.numbers[sample_indices(self._track, _LIGHT_SAMPLES)].tolist()
-        looks = map(self._look, self._footage.read(numbers))
-        return likeness_in([Light.of(look.decoded, look.views, look.shown) for look in looks]).cpu().numpy()
+        lights = list(in_order(self._light, self._footage.read(numbers)))
+        with one_thread():
+            return likeness_in(lights).cpu().numpy()
 
     @torch.no_grad()
     @one_thread()
@@ -110,6 +109,12 @@ class Swapper:
             occlusion=sight.occlusion,
             **self._masks,
         )
+
+    @torch.no_grad()
+    @one_thread()
+    def _light(self, frame: Frame) -> Light:
+        look = self._look(frame)
+        return Light.of(look.decoded, look.views, look.shown)
 
     def _seated(self, geometry: np.ndarray, target: np.ndarray) -> np.ndarray:
         return (target + self._own_shape[..., None] * (move(self._seat, geometry) - target)).astype(np.float32)

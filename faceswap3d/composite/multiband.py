@@ -66,7 +66,7 @@ def composite(
         occlusion = np.maximum(occlusion, holdout, dtype=np.float32).clip(0, 1)
     clear, shift = 1 - occlusion, cv2.resize(element.shift, size)
     if occlusion.any():
-        shift *= cv2.resize(cv2.merge([_far_from(occlusion, element)] * 2), size)
+        shift = cv2.multiply(shift, cv2.resize(cv2.merge([_far_from(occlusion, element)] * 2), size))
     under, altered = bend(plate, shift, occlusion)
     face = from_half(element.face)
     judged = face if element.unedited is None else from_half(element.unedited)
@@ -102,7 +102,8 @@ def _far_from(occlusion: np.ndarray, element: Element) -> np.ndarray:
 
 def _depth_inside_seam(element: Element, cells: tuple[int, ...]) -> np.ndarray:
     """In cells. It is found on a finer grid, or each cell that the seam crossed would flicker."""
-    matte, coverage = (cv2.resize(each, np.multiply(cells, _FINER)) for each in (element.matte, element.coverage))
+    fine = [_FINER * count for count in cells]
+    matte, coverage = (cv2.resize(each, fine) for each in (element.matte, element.coverage))
     # Past the mesh's own outline lies background, which is no seam to hide. A weak swap has a full one's seam.
     seam = (matte < coverage * np.float32(matte.max() / 510)) & (coverage > 127)
     depth = cv2.distanceTransform((~seam).view(np.uint8), cv2.DIST_L2, 5).clip(0, 1e4) / _FINER

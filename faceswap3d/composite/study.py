@@ -16,6 +16,7 @@ from faceswap3d.geometry.boxes import box_around
 from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.transforms import smoothstep
 from faceswap3d.media import Footage, Frame
+from faceswap3d.render.repeatable import in_order
 from faceswap3d.store.take import Element
 from faceswap3d.store.track import Track
 
@@ -69,10 +70,19 @@ class _Study:
         runs = {index: range(index, index + track.found[index : index + 3].cumprod().sum()) for index in grainy}
         indices = sorted(keys.union(*runs.values()))
         waiting: dict[int, tuple[Element, list[np.ndarray]]] = {}
-        for index, frame in zip(indices, self._footage.read(track.numbers[indices].tolist()), strict=True):
-            if index in keys:
-                element = self._render(frame)
-                self._measure_blur(index, element, frame.linear(element.box))
+
+        def looked_at(frame: Frame) -> tuple[Frame, Element | None, Spectra | None]:
+            if (index := track.index(frame.number)) not in keys:
+                return frame, None, None
+            element = self._render(frame)
+            plate, flow = frame.linear(element.box), flow_of(element, self.rates[index])
+            return frame, element, Spectra.of(plate, from_half(element.face), _shared(element), flow, element.width)
+
+        looks = in_order(looked_at, self._footage.read(track.numbers[indices].tolist()))
+        for index, (frame, element, spectra) in zip(indices, looks, strict=True):
+            if spectra:
+                self.spectra[index] = spectra
+            if element:
                 if len(runs.get(index, ())) == 1:
                     self._measure_still(element, frame)
                 elif index in runs:
@@ -81,11 +91,6 @@ class _Study:
                 plates.append(frame.linear(element.box))
                 if index == runs[key][-1]:
                     self._measure_grain(runs[key], *waiting.pop(key))
-
-    def _measure_blur(self, index: int, element: Element, plate: np.ndarray) -> None:
-        face, flow = from_half(element.face), flow_of(element, self.rates[index])
-        if spectra := Spectra.of(plate, face, _shared(element), flow, element.width):
-            self.spectra[index] = spectra
 
     def _measure_still(self, element: Element, frame: Frame) -> None:
         around = box_around(np.reshape(element.box, (2, 2)), _SURROUNDINGS, self._footage)

@@ -1,6 +1,7 @@
 """Making a shot's edits to each frame's scene."""
 
 import math
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -27,6 +28,7 @@ Settings = dict[str, Any]
 
 _BLACKEST = 0.02  # no ink is blacker, so the skin's shading shows in any
 _TEXELS_PER_PIXEL = 2.0
+_ONE_HOOK_AT_A_TIME = threading.Lock()  # frames are drawn on several threads, which an artist's code need not know
 
 
 class Editor:
@@ -67,8 +69,9 @@ class Editor:
         face = Face(
             scene.texture.copy(), geometry.copy(), mask.copy(), lights, frame, scene.rest, scene.camera_from_head
         )
-        for edit in self.edits:
-            face = self._hooks[edit.label](face) if edit.kind == "hook" else face
+        with _ONE_HOOK_AT_A_TIME:
+            for edit in self.edits:
+                face = self._hooks[edit.label](face) if edit.kind == "hook" else face
         strength = self.strength(frame)
         scene = replace(
             scene,

@@ -58,7 +58,7 @@ class Frame:
             return
         # Both sides take the same way back, so what a conversion rounds or clips cancels out.
         before, after = map(self.space.from_linear, (self.linear(box) if old is None else old, linear))
-        self._own_samples()
+        self._will_change(self._checked(box))
         self.raster.change(self._checked(box), before, after, changed.astype(bool, copy=False))
 
     def matte(self, box: Box | None = None) -> np.ndarray:
@@ -71,7 +71,7 @@ class Frame:
         alpha = self.raster.alpha(self._checked(None))
         return alpha is None or bool(alpha.min() > 0.998)
 
-    def _own_samples(self) -> None:
+    def _will_change(self, box: Box) -> None:
         """Make the raster safe to change, where a decoder still shares it."""
 
     def _checked(self, box: Box | None) -> Box:

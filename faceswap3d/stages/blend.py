@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from faceswap3d.handoff.output import LayerOutput
 from faceswap3d.media import Footage, Frame, open_footage
 from faceswap3d.media.names import image_format
 from faceswap3d.media.unrounded import replace_unrounded
-from faceswap3d.stages.deliver import Delivery, OutputSettings, deliver, plan_output
-from faceswap3d.stages.layers import deliver_layers, plan_layers
+from faceswap3d.stages.deliver import Delivery, Job, OutputSettings, deliver, plan_output
+from faceswap3d.stages.layers import Starter, deliver_layers, plan_layers
 from faceswap3d.stages.look import Look
 from faceswap3d.stages.matching import optics_of
 from faceswap3d.stages.mattes import matching_mattes, read_mattes
@@ -81,7 +82,8 @@ def last_blender(workspace: Workspace, footage: Footage, take: Take, numbers: Se
     shot = workspace.project.shot(footage)
     look = Look.last(workspace.project, shot)
     roto = matching_mattes(look.holdout, footage) if look.holdout else None
-    return _blender(footage, look, optics_of(shot, take, footage), roto, numbers)
+    start = _starter(footage, look, optics_of(shot, take, footage), roto, numbers)
+    return lambda frame, element: start(frame)(element)
 
 
 class Comp:
@@ -102,20 +104,23 @@ class Comp:
         becomes_exr = image_format(self.output.path) == "openexr" != image_format(footage.files[0])
         optics = optics_of(folder, take, footage)
         workspace.progress.note(f"the plate has {optics}")
-        blended = _blender(footage, self._look, optics, self._roto, self.output.numbers)
+        start = _starter(footage, self._look, optics, self._roto, self.output.numbers)
 
-        def paint(frame: Frame) -> None:
+        def paint(frame: Frame, blended: Callable[[Element], Composite]) -> None:
             element = render(frame) if render else take.read(folder, frame.number)
-            result = blended(frame, element)
+            result = blended(element)
             if becomes_exr:
                 replace_unrounded(frame, element.box, result.picture, result.changed)
             else:
                 frame.replace(element.box, result.picture, result.changed, result.plate)
 
+        def job(frame: Frame) -> Job:
+            return partial(paint, frame, start(frame))
+
         if isinstance(self.output, LayerOutput):
-            delivery = deliver_layers(workspace, footage, self.output, take, blended, self._recipe(), render)
+            delivery = deliver_layers(workspace, footage, self.output, take, start, self._recipe(), render)
         else:
-            delivery = deliver(workspace, footage, self.output, take, paint, self._recipe(), render)
+            delivery = deliver(workspace, footage, self.output, take, job, self._recipe(), render)
         self._look.save(workspace.project, folder)
         return delivery
 
@@ -126,15 +131,18 @@ class Comp:
         return digest(look, roto, settings.colorspace, settings.layers, settings.output.codec)
 
 
-def _blender(footage: Footage, look: Look, optics: Optics, roto: Footage | None, numbers: Sequence[int]) -> Blender:
+def _starter(footage: Footage, look: Look, optics: Optics, roto: Footage | None, numbers: Sequence[int]) -> Starter:
     rotos = roto and zip(numbers, read_mattes(roto, footage, numbers), strict=False)
 
-    def blended(frame: Frame, element: Element) -> Composite:
+    def start(frame: Frame) -> Callable[[Element], Composite]:
         matte = next(matte for number, matte in rotos if number == frame.number) if rotos else None
+        return partial(blended, frame, matte)
+
+    def blended(frame: Frame, matte: Frame | None, element: Element) -> Composite:
         plate, holdout = frame.linear(element.box), matte.matte(element.box) if matte else 0.0
         blur = optics.blur(frame.number, element, look.defocus, look.motion_blur)
         result = composite(plate, drawn_in(element, look.erode, look.feather), look.bands, look.match, holdout, blur)
         optics.regrain(frame.number, element, result, look.grain)
         return result
 
-    return blended
+    return start

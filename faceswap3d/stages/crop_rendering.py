@@ -29,6 +29,9 @@ class CropRendering(Rendering):
         workspace.progress.note(f"the reference for {self._source} is {references.labels[row]}")
         self._begin(intake.changes, references.key, row)
 
+    def prepare(self) -> None:
+        _ = self._fixed, self._unfixed
+
     def plain(self, frame: Frame) -> Element:
         return _pasted(*self._unfixed, frame)
 

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Container, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from faceswap3d.files import PARTIALS, remove_abandoned
 from faceswap3d.frames import format_frames, select_frames
 from faceswap3d.media import Footage, Frame, Output, default_output, open_output
 from faceswap3d.media.names import image_format
+from faceswap3d.render.repeatable import in_order
 from faceswap3d.stages.sealing import seal_shot
 from faceswap3d.stages.workspace import Workspace
 from faceswap3d.store.fixes import FILE
@@ -18,6 +20,8 @@ from faceswap3d.store.records import digest
 from faceswap3d.store.take import Take
 
 _RANGE_CHARACTERS = 24
+
+Job = Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -60,12 +64,13 @@ def deliver(
     footage: Footage,
     output: Output,
     take: Take,
-    paint: Callable[[Frame], None],
+    paint: Callable[[Frame], Job],
     recipe: str,
     render: Callable[[Frame], object] | None = None,
     redo: Container[int] = (),
 ) -> Delivery:
-    """`paint` changes a frame that has a face, in place, and `render` is the part of it that the take keeps.
+    """`paint` is given each frame that has a face, in order, and its job changes that frame in place, on any thread.
+    `render` is the part of that job that the take keeps.
 
     `recipe` changes with whatever else, beyond the take and the plate, changes the pictures. Files that an earlier
     run finished are kept, but for the frames in `redo`.
@@ -92,16 +97,22 @@ def deliver(
         note(f"frames {format_frames(finished)} are already done")
     remove_abandoned(output.path.parent.glob(PARTIALS))
     if wanted := [number for number in numbers if number not in finished]:
-        work = render if postponed and render else paint
-        with output:
-            for frame in workspace.progress.each(f"swap {footage.name}", footage.read(wanted), len(wanted)):
-                if frame.number in painted:
-                    work(frame)
+        start = (lambda frame: partial(render, frame)) if postponed and render else paint
+        jobs = ((frame, start(frame) if frame.number in painted else None) for frame in footage.read(wanted))
+        with output, closing(in_order(_done, jobs)) as done:
+            for frame in workspace.progress.each(f"swap {footage.name}", done, len(wanted)):
                 output.write(frame)
     for reason, frames in {"no face to swap in": faceless, f"{FILE} skips": skipped}.items():
         if frames:
             note(f"{reason} frames {format_frames(frames)}: passed through unchanged")
     return Delivery(shot if postponed else output.path, numbers, sorted(faceless))
+
+
+def _done(work: tuple[Frame, Job | None]) -> Frame:
+    frame, job = work
+    if job:
+        job()
+    return frame
 
 
 def _destination(footage: Footage, path: Path | None, numbers: Sequence[int]) -> Path:

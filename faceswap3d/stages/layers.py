@@ -1,6 +1,6 @@
 """`--layers`: delivering a shot as layers, which needs the faces on either side of each frame for their motion."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
@@ -13,13 +13,17 @@ from faceswap3d.handoff.passes import Passes
 from faceswap3d.handoff.sheets import FaceFrame
 from faceswap3d.media import Footage, Frame
 from faceswap3d.media.canvas import Canvas
-from faceswap3d.stages.deliver import Delivery, OutputSettings, deliver
+from faceswap3d.render.repeatable import in_order
+from faceswap3d.stages.deliver import Delivery, Job, OutputSettings, deliver
 from faceswap3d.stages.sealing import is_intact, seal_plate
 from faceswap3d.stages.workspace import Workspace
 from faceswap3d.store.records import digest, load_manifest, save_record
 from faceswap3d.store.take import Element, Take
 
 _RECORD = "take/layers.safetensors"
+
+# Given frames in ascending order, it gives what blends each on any thread.
+Starter = Callable[[Frame], Callable[[Element], Composite]]
 
 
 def plan_layers(
@@ -36,7 +40,7 @@ def deliver_layers(
     footage: Footage,
     output: LayerOutput,
     take: Take,
-    composite: Callable[[Frame, Element], Composite],
+    start: Starter,
     recipe: str,
     render: Callable[[Frame], Element] | None,
 ) -> Delivery:
@@ -44,23 +48,27 @@ def deliver_layers(
     folder, blank = workspace.project.shot(footage), {*take.faceless, *take.skipped}
     around = _around(footage.numbers, set(output.numbers) - blank, blank)
     needed = sorted({number for three in around.values() for number in three if number is not None})
-    absent = [] if render else [n for n in needed if n not in around and not take.has(folder, n)]
+    lacking = [number for number in needed if (render or number not in around) and not take.has(folder, number)]
+    absent, unrendered = ([], set(lacking)) if render else (lacking, set())
     if absent:
         workspace.progress.note(f"frames {format_frames(absent)} are not rendered: motion toward them is estimated")
-    with closing(footage.read(needed)) as ahead:
+
+    def rendered() -> Generator[tuple[int, Element], None, None]:
+        assert render
+        yield from in_order(lambda frame: (frame.number, render(frame)), footage.read(lacking))
+
+    with closing(rendered()) as ahead:
 
         @lru_cache(3)
         def element(number: int | None) -> Element | None:
             if number is None or number in absent:
                 return None
-            if render is None:
-                return take.read(folder, number)
-            return take.find(folder, number) or render(next(frame for frame in ahead if frame.number == number))
+            return next(face for n, face in ahead if n == number) if number in unrendered else take.read(folder, number)
 
-        def paint(frame: Frame) -> None:
-            before, own, after = map(element, around[frame.number])
+        def paint(frame: Frame) -> Job:
+            blended, (before, own, after) = start(frame), map(element, around[frame.number])
             assert own
-            output.add(frame, FaceFrame(own, composite(frame, own), before, after))
+            return lambda: output.add(frame, FaceFrame(own, blended(own), before, after))
 
         output.take, output.plate_seal = take, (seal := seal_plate(workspace, footage, take, output.codec))
         output.plates = {number: file for number, file in output.plates.items() if not seal.made(file, [number])}

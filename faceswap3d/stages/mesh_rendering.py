@@ -38,6 +38,9 @@ class MeshRendering(Rendering):
         decoded = self._swapper.scene(frame, self._likeness, self.edits.expression(frame.number))
         return self.edits.apply(decoded, frame.number)
 
+    def prepare(self) -> None:
+        _ = self._swapper, self._unfixed, self._likeness
+
     def plain(self, frame: Frame) -> Element:
         scene = EditedScene(**vars(self._unfixed.scene(frame, self._likeness)))
         return draw(scene, self.shot.footage, frame, self._painter)

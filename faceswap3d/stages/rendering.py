@@ -66,6 +66,10 @@ class Rendering(ABC):
         return element
 
     @abstractmethod
+    def prepare(self) -> None:
+        """Build and solve what all frames share. After this, they may be asked for on several threads at once."""
+
+    @abstractmethod
     def plain(self, frame: Frame) -> Element:
         """With no edits and no fixes. It is not stored."""
 

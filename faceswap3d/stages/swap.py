@@ -87,6 +87,7 @@ def render(workspace: Workspace, rendering: Rendering, comp: Comp) -> Delivery:
     workspace.progress.note(f"rendering: {workspace.hardware}; corrections go in {rendering.shot.folder / FILE}")
     if edits := rendering.edits.edits:
         workspace.progress.note(f"edits: {', '.join(edit.label for edit in edits)}; see {rendering.ledger.path}")
+    rendering.prepare()
     solve_optics(rendering, comp.output.numbers)
     delivery = comp.run(rendering.take, rendering.element)
     if rendering.hooks:

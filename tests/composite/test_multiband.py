@@ -2,29 +2,33 @@
 
 from dataclasses import fields, replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from media import plates
 
+from faceswap3d.composite.bend import bend
 from faceswap3d.composite.edge import drawn_in
 from faceswap3d.composite.multiband import composite
+from faceswap3d.geometry.transforms import sample
 from faceswap3d.media import Box
-from faceswap3d.store.take import Element
+from faceswap3d.store.take import Element, Take
 
 SIZE = 128
 RADIUS = np.hypot(*(np.mgrid[:SIZE, :SIZE] - 63.5))
 MATTE = np.uint8(255 * np.clip((48 - RADIUS) / 4, 0, 1))
 PLATE = (plates.scene(SIZE, SIZE) / np.float32(400)).astype(np.float16).astype(np.float32)
 GREY = np.full_like(PLATE, 0.25)
+POSES = "geometry", "camera_from_head", "plate_from_camera", "crop_from_plate"
 
 
 def element(face):
     """A round face that moves nothing, and that nothing hides."""
     planes = {field.name: 0 * MATTE for field in fields(Element)} | {"matte": MATTE, "skin": MATTE}
     planes |= {"coverage": np.full_like(MATTE, 255), "shift": np.zeros((SIZE, SIZE, 2), np.float32)}
-    planes |= dict.fromkeys(("geometry", "camera_from_head", "plate_from_camera", "crop_from_plate"))
+    planes |= dict.fromkeys(POSES)
     planes |= {"unedited": None, "relight": None}
     return Element(**planes | {"box": Box(0, 0, SIZE, SIZE), "width": 96.0, "face": face.astype(np.float16)})
 
@@ -91,6 +95,31 @@ def test_bending_the_plate_does_not_ring_round_a_highlight():
     assert changed[:12].all() and not changed[12:15].any()
     assert result[:12].min() == 0.25 and result[:12].max() == 100
     assert result[5, 2, 0] == 100 and result[5, 7, 0] == 0.25
+
+
+@given(st.integers(0, 99), st.integers(1, 9), st.integers(1, 9), st.floats(0.1, 20))
+def test_bending_is_a_cubic_filter_held_between_the_neighbours(seed, height, width, reach):
+    rng = np.random.default_rng(seed)
+    plate, hidden = rng.random((height, width, 3), np.float32), np.float32(rng.random((height, width)) < 0.2)
+    shift = np.float32(np.rint(rng.normal(0, 16 * reach, (height, width, 2))) // 2 / 8 + 1 / 16)  # OpenCV 4 rounds them
+    places = np.dstack(np.meshgrid(np.arange(width), np.arange(height))) + 0.5 + shift
+    low, high = (sample(each(plate, np.ones((3, 3))), places, cv2.INTER_NEAREST) for each in (cv2.erode, cv2.dilate))
+    plain = np.where(hidden[..., None], plate, sample(plate, places, cv2.INTER_CUBIC).clip(low, high))
+    bent, altered = bend(plate, shift, hidden)
+    np.testing.assert_allclose(bent, plain, atol=1e-3)
+    assert np.array_equal(altered, hidden == 0)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1e30])
+def test_a_wild_shift_stays_inside_the_plate(value):
+    assert (bend(GREY, np.full((SIZE, SIZE, 2), value, np.float32), np.zeros_like(GREY[..., 0]))[0] == GREY).all()
+
+
+@pytest.mark.parametrize("fault", [{}, {"matte": MATTE[1:]}, {"face": GREY}, {"shift": np.zeros((4, 4), np.float32)}])
+def test_a_stored_face_that_does_not_fit_its_box_is_not_used(tmp_path, fault):
+    take = Take("key", "actor", "model", "1", [], [], {})
+    take.write(tmp_path, 0, replace(element(GREY), **fault, **dict.fromkeys(POSES, np.eye(3))))
+    assert take.has(tmp_path, 0) != bool(fault)
 
 
 def test_matching_does_not_cancel_a_tattoo():

@@ -55,7 +55,7 @@ def as_planar(picture: Any) -> Any:
 
 def raster_of(picture: Any, coding: Coding) -> PlanarRaster:
     layout = layout_of(picture.format.name)
-    planes = [_view(plane, layout.bits) for plane in picture.planes]
+    planes = [view_of(plane, layout.bits) for plane in picture.planes]
     alpha = planes.pop() if layout.alpha else None
     return PlanarRaster([planes[2], planes[0], planes[1]] if layout.rgb else planes, alpha, coding)
 
@@ -73,14 +73,14 @@ def chroma_grid(picture: Any, codec_name: str) -> Grid:
         return Axis(x_pitch, (x_pitch - 1) / 2 if codec_name == "mjpeg" else 0.0), Axis(y_pitch, (y_pitch - 1) / 2)
     picture.make_writable()
     ramp = np.arange(8) * 2 ** (layout.bits - 4) + 2 ** (layout.bits - 2)
-    _view(picture.planes[1], layout.bits)[:8, :8] = ramp
-    _view(picture.planes[2], layout.bits)[:8, :8] = ramp[:, None]
+    view_of(picture.planes[1], layout.bits)[:8, :8] = ramp
+    view_of(picture.planes[2], layout.bits)[:8, :8] = ramp[:, None]
     full = picture.reformat(format="yuv444p" + ("" if layout.bits == 8 else f"{layout.bits}le"))
-    positions = ((_view(plane, layout.bits)[8, 8] - ramp[0]) / (ramp[1] - ramp[0]) for plane in full.planes[1:])
+    positions = ((view_of(plane, layout.bits)[8, 8] - ramp[0]) / (ramp[1] - ramp[0]) for plane in full.planes[1:])
     x, y = (Axis(2, round(2 * (8 - 2 * position)) / 2) for position in positions)
     return x, y
 
 
-def _view(plane: Any, bits: int) -> np.ndarray:
+def view_of(plane: Any, bits: int) -> np.ndarray:
     dtype = np.dtype(np.uint8 if bits <= 8 else "<u2")
     return np.ndarray((plane.height, plane.width), dtype, plane, strides=(plane.line_size, dtype.itemsize))

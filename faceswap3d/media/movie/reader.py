@@ -42,8 +42,13 @@ class MovieFrame(Frame):
     raster: PlanarRaster
     picture: Any
     """The `av.VideoFrame` that the raster views."""
+    packet: Any = None
+    """The `av.Packet` that holds all of the frame as it was read, in a codec that has such."""
+    changed: Box | None = None
 
-    def _own_samples(self) -> None:
+    def _will_change(self, box: Box) -> None:
+        old = self.changed or box
+        self.changed = Box(*map(min, old[:2], box[:2]), *map(max, old[2:], box[2:]))
         self.picture.make_writable()
         self.raster = raster_of(self.picture, self.raster.coding)
 
@@ -113,12 +118,13 @@ class Movie(Footage):
     def _frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
         expected = f"{self.width}x{self.height} {self.layout.name}"
         with closing(decode(self.path, self.timeline, numbers)) as pictures:
-            for number, decoded in zip(numbers, pictures, strict=True):
+            for number, (decoded, packet) in zip(numbers, pictures, strict=True):
                 found = f"{decoded.width}x{decoded.height} {decoded.format.name}"
                 if found != expected:
                     raise InputError(f"{self.path}: frame {number} is {found}, but the movie starts {expected}")
                 picture = as_planar(decoded)
-                yield MovieFrame(number, raster_of(picture, self.coding), self.space, self.timecode_of(number), picture)
+                raster = raster_of(picture, self.coding)
+                yield MovieFrame(number, raster, self.space, self.timecode_of(number), picture, packet)
 
 
 def _first_picture(container: Any, stream: Any, path: Path) -> tuple[Any, bytes]:

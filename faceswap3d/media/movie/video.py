@@ -10,11 +10,12 @@ from faceswap3d.media.colour import named_space
 from faceswap3d.media.colour_tags import REC709, UNSPECIFIED, codes_of_space
 from faceswap3d.media.conversion import Conversion, require_opaque
 from faceswap3d.media.footage import Footage, Frame, thread_limit
-from faceswap3d.media.movie import codecs
+from faceswap3d.media.movie import codecs, prores
 from faceswap3d.media.movie.library import av
 from faceswap3d.media.movie.planes import Layout, layout_of, raster_of
 from faceswap3d.media.movie.reader import FULL_RANGE, LIMITED_RANGE, Movie, MovieFrame, Tags
 from faceswap3d.media.planar import RGB_MATRIX, Axis, Coding
+from faceswap3d.media.raster import Box
 
 _CHROMA_LOCATIONS = {
     (0.0, 0.5): "left",
@@ -48,6 +49,8 @@ class VideoTrack:
         self._check_alpha(first)
         self._coding = self._choose_coding()
         self.tags = self._choose_tags()
+        self.patches = self._may_patch() and self._patched(first, self.picture(first)) is not None
+        """Whether frames go by `packet`, and not through the stream's encoder."""
 
     def add_to(self, container: Any, rate: Fraction, time_base: Fraction) -> Any:
         encoder, options = self.codec.encoder, dict(self.codec.options)
@@ -93,6 +96,24 @@ class VideoTrack:
         for tag, code in self.tags._asdict().items():
             setattr(picture, tag, code)
         return picture
+
+    def packet(self, frame: Frame) -> Any:
+        """The `av.Packet` of a track that `patches`."""
+        picture = self.picture(frame)
+        packet = av.Packet(self._patched(frame, picture) or prores.encoded(picture, Box(0, 0, *self._size), self.codec))
+        packet.is_keyframe = True
+        return packet
+
+    def _may_patch(self) -> bool:
+        movie = self._movie
+        if not (movie and movie.codec == self.codec and self.codec.family == "prores" and movie.width % 2 == 0):
+            return False
+        return movie.field_order <= _PROGRESSIVE and replace(movie.coding, bits=self._coding.bits) == self._coding
+
+    def _patched(self, frame: Frame, picture: Any) -> bytes | None:
+        if not isinstance(frame, MovieFrame) or frame.packet is None:
+            return None
+        return prores.patched(bytes(frame.packet), picture, frame.changed, self.codec)
 
     @property
     def _codes(self) -> tuple[int, int] | None:

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from itertools import pairwise
@@ -86,8 +86,8 @@ class MovieOutput(Output):
             durations = {stamp: following - stamp for stamp, following in pairwise(self._stamps)}
             written = 0
 
-            def encode(picture: Any) -> None:
-                for packet in stream.encode(picture):
+            def mux(packets: Iterable[Any]) -> None:
+                for packet in packets:
                     packet.duration = durations[packet.pts]
                     if audio:
                         audio.copy_until(packet.pts * self._time_base)
@@ -97,16 +97,18 @@ class MovieOutput(Output):
                 nonlocal written
                 if list(self.numbers[written : written + 1]) != [frame.number]:
                     raise ValueError(f"frame {frame.number} is not the next one that {self.path} was opened for")
-                picture = self._video.picture(frame)
-                picture.pts, picture.time_base = self._stamps[written], self._time_base
-                picture.duration = durations[picture.pts]
-                encode(picture)
+                made = self._video.packet(frame) if self._video.patches else self._video.picture(frame)
+                made.pts, made.time_base = self._stamps[written], self._time_base
+                made.duration = durations[made.pts]
+                if self._video.patches:
+                    made.stream, made.dts = stream, made.pts
+                mux([made] if self._video.patches else stream.encode(made))
                 written += 1
 
             yield store
             if written < len(self.numbers):
                 raise ValueError(f"{self.path} was closed after {written} of its {len(self.numbers)} frames")
-            encode(None)
+            mux(stream.encode(None))
             if audio:
                 audio.copy_until(None)
 
