@@ -22,6 +22,9 @@ from speed_commands import Timing
 # Each is `module:function`, and takes a Bench. It returns Rows for the first table, or Timings for the second.
 ROWS = {
     "help": "speed_commands:help_pages",
+    "frame": "speed_frames:tracked_frame",
+    "4k": "speed_frames:tracked_4k",
+    "edit": "speed_frames:one_frame_edit",
     "scaling": "speed_commands:ten_times",
     "commands": "speed_commands:by_command",
     "functions": "speed_commands:by_function",
