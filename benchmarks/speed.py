@@ -21,6 +21,8 @@ from speed_commands import Timing
 
 # Each is `module:function`, and takes a Bench. It returns Rows for the first table, or Timings for the second.
 ROWS = {
+    "new_shot": "speed_tracking:new_shot",
+    "prep": "speed_tracking:performer",
     "help": "speed_commands:help_pages",
     "frame": "speed_frames:tracked_frame",
     "4k": "speed_frames:tracked_4k",

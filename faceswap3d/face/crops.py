@@ -1,16 +1,16 @@
 """Normalised crops: a face upright, at a standard size and exposure, in the networks' encoding."""
 
-from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from faceswap3d.face.figure import figure_and_ground
-from faceswap3d.face.masks import MASK_SIZE, FaceMasker
+from faceswap3d.face.masks import MASK_SIZE
 from faceswap3d.face.networks import FaceNetworks
-from faceswap3d.face.window import Window, exposure_of
+from faceswap3d.face.window import CORNERS, Window, exposure_of
 from faceswap3d.geometry.surface import texel_centres
-from faceswap3d.geometry.transforms import scaling, transform, warp
+from faceswap3d.geometry.transforms import transform
 from faceswap3d.media import Footage, Frame
 from faceswap3d.media.encoding import encode
 from faceswap3d.store.track import Track
@@ -28,8 +28,12 @@ def normalise(frame: Frame, footage: Footage, crop_from_plate: np.ndarray, size:
 
 def in_frame(footage: Footage, crop_from_plate: np.ndarray, size: int) -> np.ndarray:
     """(size, size) whether each pixel of a crop lies inside the plate."""
-    x, y = np.moveaxis(transform(np.linalg.inv(crop_from_plate), texel_centres(size)), -1, 0)
-    return (x > 1) & (y > 1) & (x < footage.width - 1) & (y < footage.height - 1)
+    plate_from_crop, limits = np.linalg.inv(crop_from_plate), (footage.width - 1, footage.height - 1)
+    corners = transform(plate_from_crop, CORNERS)
+    if (corners > 1).all() and (corners < limits).all():
+        return np.ones((size, size), bool)
+    x, y = np.moveaxis(transform(plate_from_crop, texel_centres(size)), -1, 0)
+    return (x > 1) & (y > 1) & (x < limits[0]) & (y < limits[1])
 
 
 def resize(image: np.ndarray, size: int) -> np.ndarray:
@@ -44,26 +48,23 @@ def native_size(track: Track) -> int:
     return int(np.clip(32 * np.ceil(np.percentile(sides, 75) / 32), 128, MAX_CROP_SIZE))
 
 
-def training_crops(
-    networks: FaceNetworks,
-    footage: Footage,
-    track: Track,
-    hair: np.ndarray | None,
-    frames: Iterable[Frame],
-    mattes: Iterator[Frame] | None,
-) -> Iterator[np.ndarray]:
-    """Each frame's (S, S, 5) uint8 crop and masks. `mattes` are the user's own face masks, one for each frame."""
-    masker, size = FaceMasker(track, hair), native_size(track)
-    for frame in frames:
-        index = track.index(frame.number)
-        crop_from_plate = track.crop_from_plate[index]
-        crop, exposure = normalise(frame, footage, crop_from_plate, size)
-        small = resize(crop, MASK_SIZE)
-        figure, ground = figure_and_ground(networks, frame, footage, crop_from_plate, small, exposure)
-        masks = masker.training_masks(small, index, figure, ground).astype(np.float32)
-        masks = resize(masks * in_frame(footage, crop_from_plate, MASK_SIZE)[..., None], size)
-        if mattes is not None:
-            face = warp(next(mattes).matte(), np.linalg.inv(crop_from_plate) @ scaling(1 / size), size)
-            face *= in_frame(footage, crop_from_plate, size)
-            masks = np.dstack([face, masks[..., 1] * (1 - face)])
-        yield (np.dstack([crop, masks]).clip(0, 1) * 255 + 0.5).astype(np.uint8)
+class Cutting(NamedTuple):
+    """All that a training crop needs from its frame. But for the picture, each is float32 and MASK_SIZE a side."""
+
+    picture: np.ndarray  # (S, S, 3) the normalised crop, as uint8
+    small: np.ndarray  # the same
+    figure: np.ndarray
+    ground: np.ndarray
+
+
+def cut_out(networks: FaceNetworks, frame: Frame, footage: Footage, crop_from_plate: np.ndarray, size: int) -> Cutting:
+    crop, exposure = normalise(frame, footage, crop_from_plate, size)
+    small = resize(crop, MASK_SIZE)
+    figure, ground = figure_and_ground(networks, frame, footage, crop_from_plate, small, exposure)
+    return Cutting(cv2.convertScaleAbs(crop, alpha=255), small, figure, ground)
+
+
+def stored_crop(picture: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """(S, S, 5) uint8, from a cutting's picture and (M, M, 2) masks."""
+    planes = (resize(cv2.convertScaleAbs(mask.clip(0, 1), alpha=255), len(picture)) for mask in cv2.split(masks))
+    return cv2.merge([*cv2.split(picture), *planes])

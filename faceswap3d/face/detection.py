@@ -8,6 +8,7 @@ from faceswap3d.geometry.transforms import picture_from_square, transform
 from faceswap3d.media import Footage, Frame
 from faceswap3d.media.encoding import encode
 from faceswap3d.media.tints import LUMINANCE
+from faceswap3d.render.repeatable import in_order
 
 _MIN_LOGIT = 0.0  # lenient: the landmark network has the last word
 _BOX_GROWTH = 1.5  # MediaPipe's, from a detection to the landmark network's crop
@@ -41,13 +42,15 @@ def detect_faces(networks: FaceNetworks, frame: Frame, footage: Footage, views: 
     Earlier views come first. A face that views see at different angles or sizes has a square for each.
     """
     plate_from_display = np.linalg.inv(footage.display_from_stored)
-    crops = []
-    for view in views:
+
+    def search(view: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         window = Window.around(frame, footage, plate_from_display @ view, DETECTOR_SIZE)
         crop = window.crop(plate_from_display @ view, DETECTOR_SIZE)
         dim, bright = np.percentile(crop[::4, ::4] @ LUMINANCE, (50, 97))
-        crops.append(encode(crop * np.float32(max(min(1, 0.5 / max(dim, 1e-5)), 0.4 / max(bright, 1e-4)))))
-    logits, sides, points = networks.detect(np.stack(crops))
+        gain = np.float32(max(min(1, 0.5 / max(dim, 1e-5)), 0.4 / max(bright, 1e-4)))
+        return networks.detect(encode(crop * gain)[None])
+
+    logits, sides, points = map(np.concatenate, zip(*in_order(search, views), strict=True))
     squares: list[np.ndarray] = []
     hits = np.argwhere(logits > _MIN_LOGIT)
     for view, anchor in hits[np.lexsort((-logits[tuple(hits.T)], hits[:, 0]))]:

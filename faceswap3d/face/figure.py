@@ -30,11 +30,15 @@ def _sharpened(crop: np.ndarray, person: np.ndarray) -> tuple[np.ndarray, np.nda
     """
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
     inner, outer = (cv2.erode(side.astype(np.float32), disc) for side in (person > 0.7, person < 0.2))
-    near, far = (
-        cv2.GaussianBlur(crop * side[..., None], (0, 0), 4) / (cv2.GaussianBlur(side, (0, 0), 4)[..., None] + 1e-8)
-        for side in (inner, outer)
-    )
-    contrast = ((near - far) ** 2).sum(-1)
-    share = smoothstep(0.2, 0.8, ((crop - far) * (near - far)).sum(-1) / (contrast + 1e-8))
+    colours = np.stack(cv2.split(crop))
+    near, far = (_colours_round(colours, side) for side in (inner, outer))
+    contrast = ((near - far) ** 2).sum(0)
+    share = smoothstep(0.2, 0.8, ((colours - far) * (near - far)).sum(0) / (contrast + 1e-8))
     edge = (1 - inner - outer) * smoothstep(0.06, 0.15, np.sqrt(contrast))
     return inner + edge * share + (1 - inner - outer - edge) * (person > 0.9), outer + edge * (1 - share)
+
+
+def _colours_round(colours: np.ndarray, side: np.ndarray) -> np.ndarray:
+    """(3, S, S) the mean of the colours on one side, near each pixel."""
+    total, *sums = (cv2.GaussianBlur(plane, (0, 0), 4) for plane in (side, *(colours * side)))
+    return np.stack(sums) / (total + 1e-8)

@@ -45,12 +45,14 @@ class Portrait:
     def of_track(cls, track: Track) -> "Portrait":
         return cls(track.markings, track.shape)
 
-    def add(self, crop: np.ndarray, landmarks: np.ndarray) -> None:
-        """Add an encoded crop, with (478, 3) landmarks in its pixels."""
+    @classmethod
+    def of_view(cls, crop: np.ndarray, in_crop: np.ndarray, landmarks: np.ndarray) -> "Portrait":
+        """From an encoded crop, the (478, 2) landmarks in its pixels, and the (478, 3) landmarks at any scale."""
         scale, rotation, shift = fit_similarity(landmarks, template(), rigidity())
-        frontal = max(rotation[2, 2], 0.05) ** 8
-        self.markings += frontal * np.dstack([markings_of(crop, landmarks), np.ones((MARKINGS_SIZE,) * 2)])
-        self.shape += frontal * np.c_[scale * landmarks @ rotation.T + shift, np.ones(len(landmarks))]
+        frontal = np.float32(max(rotation[2, 2], 0.05) ** 8)
+        markings = np.dstack([markings_of(crop, in_crop), np.ones((MARKINGS_SIZE,) * 2, np.float32)])
+        shape = np.c_[scale * landmarks @ rotation.T + shift, np.ones(len(landmarks))].astype(np.float32)
+        return cls(frontal * markings, frontal * shape)
 
     def __add__(self, other: "Portrait") -> "Portrait":
         return Portrait(self.markings + other.markings, self.shape + other.shape)

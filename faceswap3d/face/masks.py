@@ -1,9 +1,11 @@
 """Face masks that leave out hair and background (paper 3.1), from the tracked mesh and each frame's own colours."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 import torch
-from scipy.ndimage import gaussian_filter, map_coordinates
+from scipy.ndimage import gaussian_filter1d
 
 from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.landmarks import CHIN, EYE_LINE, LIPS, NOSE, OVAL
@@ -17,6 +19,7 @@ from faceswap3d.store.track import Track
 MASK_SIZE = 160
 _GRID, _ZONES_SIZE = 64, 128
 _BINS = (12, 16, 16, 6)
+_OPPONENTS = np.array([LUMINANCE, (1, -1, 0), (0, -1, 1)], np.float32)
 _SPAN = np.array([3.2, 0.8, 1.2, 3.0], np.float32)  # of the four features, centred on the skin's
 
 
@@ -33,13 +36,13 @@ class FaceMasker:
             usual = smoothstep(0.3, 0.6, cv2.resize(hair, zones.shape[1:]))
             near = cv2.blur(cv2.dilate(usual, np.ones((9, 9))), (7, 7))
             zones[2] += 6 * (1 - near) * region([OVAL], _ZONES_SIZE, -0.04, 0.06)
-        self._zones = torch.from_numpy(zones)[None]
+        self._zones = torch.from_numpy(zones)[None].contiguous(memory_format=torch.channels_last)
 
     def zones(self, index: int) -> np.ndarray:
         """(6, S, S) the planes of `_zones`, then the mesh's coverage, as the crop shows them."""
         mesh = (self._geometry + spread(self._track.expression[index], _GRID)).reshape(1, -1, 3)
         points = torch.from_numpy(project(self._track.crop_from_head(index, MASK_SIZE), mesh))
-        return self._renderer.render(points, self._topology, self._zones, (MASK_SIZE, MASK_SIZE))[0].numpy()
+        return self._renderer.render(points, self._topology, self._zones, (MASK_SIZE, MASK_SIZE))[0].numpy().copy()
 
     def clear_of_hair(self, crop: np.ndarray, zones: np.ndarray) -> np.ndarray:
         """(S, S) 0 where hair or background reaches in over the face's edge, else 1."""
@@ -50,8 +53,8 @@ class FaceMasker:
         outside = np.where(coverage > 0.5, prior + 7 * _skin_like(features) * cv2.erode(coverage, np.ones((9, 9))), -1)
         hair = smoothstep(1.0, -1.0, cv2.GaussianBlur(odds + outside, (0, 0), 1.2))
         # Only what is joined to the edge is hair: a mole, a wrinkle or a shadow is not.
-        labels = cv2.connectedComponents(((hair > 0.3) | (oval < 0.5)).astype(np.uint8))[1]
-        joined = np.isin(labels, np.unique(labels[oval < 0.5])).astype(np.float32)
+        count, labels = cv2.connectedComponents(((hair > 0.3) | (oval < 0.5)).astype(np.uint8))
+        joined = np.minimum(np.bincount(labels[oval < 0.5], minlength=count), 1).astype(np.float32)[labels]
         return 1 - cv2.dilate(hair * cv2.GaussianBlur(joined, (0, 0), 1), np.ones((3, 3)))
 
     def training_masks(self, crop: np.ndarray, index: int, figure: np.ndarray, background: np.ndarray) -> np.ndarray:
@@ -64,7 +67,7 @@ class FaceMasker:
         beyond = cv2.dilate(profile, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))) * (1 - coverage)
         against_background = cv2.dilate(background, np.ones((13, 13)))
         face = zones[0] * self.clear_of_hair(crop, zones) + beyond * against_background
-        return np.dstack([np.minimum(face, figure), background])
+        return cv2.merge([np.minimum(face, figure), background])
 
 
 def _zones(size: int) -> np.ndarray:
@@ -80,37 +83,57 @@ def _zones(size: int) -> np.ndarray:
 
 
 def _features(crop: np.ndarray, plain: np.ndarray) -> np.ndarray:
-    """(S, S, 4) brightness, two colour ratios and roughness, as logarithms over the plain skin's."""
-    tones = np.log(crop + np.float32(0.04))
-    brightness = tones @ LUMINANCE
+    """(4, S, S) brightness, two colour ratios and roughness, as logarithms over the plain skin's."""
+    brightness, redness, blueness = cv2.split(cv2.transform(np.log(crop + np.float32(0.04)), _OPPONENTS))
     rough = np.log(cv2.GaussianBlur(np.abs(cv2.Laplacian(brightness, cv2.CV_32F)), (0, 0), 2) + 0.01)
-    tones = cv2.GaussianBlur(tones, (0, 0), 0.8)
-    values = np.dstack([brightness, tones[..., 0] - tones[..., 1], tones[..., 2] - tones[..., 1], rough])
-    return values - np.tensordot(plain, values, 2) / (plain.sum() + 1e-6)
+    values = np.stack([brightness, *(cv2.GaussianBlur(each, (0, 0), 0.8) for each in (redness, blueness)), rough])
+    return values - (np.tensordot(values, plain, 2) / (plain.sum() + 1e-6))[:, None, None]
 
 
 def _skin_like(features: np.ndarray) -> np.ndarray:
     """Smooth, light and near the skin's colour: a forehead, however much it shines or resembles the scalp above."""
-    brightness, redness, blueness, rough = np.moveaxis(features, -1, 0)
+    brightness, redness, blueness, rough = features
     tinted = np.maximum(-redness, np.abs(blueness - 0.15) / 2)  # a shine is whiter
     return smoothstep(-0.3, -0.12, brightness) * smoothstep(0.5, 0.2, rough) * smoothstep(0.2, 0.12, tinted)
 
 
 def _binned(values: np.ndarray) -> np.ndarray:
-    last = np.array(_BINS, np.float32) - 1
-    return np.moveaxis((values / _SPAN + 0.5).clip(0, 1) * last, -1, 0)
+    last = np.array(_BINS, np.float32)[:, None, None] - 1
+    return (values / _SPAN[:, None, None] + 0.5).clip(0, 1) * last
 
 
 def _skin_odds(features: np.ndarray, plain: np.ndarray, beside: np.ndarray, oval: np.ndarray) -> np.ndarray:
-    """Log odds that a pixel is like the face's plain skin rather than like what lies beside the face."""
-    bins = np.ravel_multi_index(tuple(features.round().astype(np.intp)), _BINS)
+    """Log odds that a pixel is like the face's plain skin rather than like what lies beside the face.
+
+    A table of four dimensions is held as a matrix, with the first two down its rows and the others across.
+    """
+    strides = np.cumprod((1, *_BINS[:0:-1]), dtype=np.float32)[::-1]
+    bins, (down, across) = np.tensordot(strides, np.rint(features), 1).astype(np.intp), _blurs()
 
     def density(weights: np.ndarray) -> np.ndarray:
-        counts = np.bincount(bins.ravel(), weights.ravel(), int(np.prod(_BINS))).reshape(_BINS)
-        return gaussian_filter((counts / (counts.sum() + 1e-6)).astype(np.float32), 0.7, radius=2) + 2e-6
+        counts = np.bincount(bins.ravel(), weights.ravel(), len(down) * len(across)).reshape(len(down), -1)
+        return down @ (counts / (counts.sum() + 1e-6)).astype(np.float32) @ across.T + 2e-6
 
     odds = np.log(density(plain) / density(beside))
     # Once more, now that the forehead can teach its own shading, and the skin beside the face no longer counts.
     skin = smoothstep(-1, 2, odds).take(bins)
     odds = np.log(density(plain + oval * skin) / density(beside * (1.05 - skin)))
-    return map_coordinates(odds.clip(-4, 4), features, order=1, mode="nearest")
+    return _interpolated(odds.clip(-4, 4), features)
+
+
+@cache
+def _blurs() -> tuple[np.ndarray, np.ndarray]:
+    """Matrices that blur a table's rows and its columns."""
+    a, b, c, d = (gaussian_filter1d(np.eye(count, dtype=np.float32), 0.7, axis=0, radius=2) for count in _BINS)
+    return np.kron(a, b), np.kron(c, d)
+
+
+def _interpolated(table: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """A table at (4, S, S) places, linearly along each dimension. OpenCV does the second and the fourth."""
+    first, third = np.floor(places[0]), np.floor(places[2])
+    y, x = first * _BINS[1] + places[1], third * _BINS[3] + places[3]
+    rows = []
+    for row in (y, y + _BINS[1]):
+        left, right = (cv2.remap(table, column, row, cv2.INTER_LINEAR) for column in (x, x + _BINS[3]))
+        rows.append(left + (places[2] - third) * (right - left))
+    return rows[0] + (places[0] - first) * (rows[1] - rows[0])

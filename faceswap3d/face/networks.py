@@ -9,7 +9,7 @@ from faceswap3d.face.tflite_file import read_tflite
 from faceswap3d.face.tflite_graph import Graph
 from faceswap3d.face.weights import read_network
 from faceswap3d.geometry.landmarks import COUNT, EYES, IRISES
-from faceswap3d.render.repeatable import each_on_one_thread
+from faceswap3d.render.repeatable import one_thread
 
 DETECTOR_SIZE = 192
 LANDMARK_SIZE = 192
@@ -20,7 +20,6 @@ _NETWORKS = (
     "face_landmark/face_landmark_with_attention",
     "selfie_segmentation/selfie_segmentation",
 )
-_BATCH = 2  # as fast as any larger batch, and it leaves parts for other threads
 
 
 class FaceNetworks:
@@ -65,8 +64,7 @@ class FaceNetworks:
         return self._run(self._person, crops)["activation_10"].reshape(crops.shape[:3])
 
     @torch.inference_mode()
+    @one_thread()
     def _run(self, graph: Graph, crops: np.ndarray) -> dict[str, np.ndarray]:
         images = torch.from_numpy(crops).to(self._device, torch.float32)
-        batches = images.split(_BATCH if self._device.type == "cpu" else len(images))
-        parts = each_on_one_thread(torch.inference_mode()(graph.__call__), batches)
-        return {name: torch.cat([part[name] for part in parts]).cpu().numpy() for name in parts[0]}
+        return {name: output.cpu().numpy() for name, output in graph(images).items()}

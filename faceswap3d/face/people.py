@@ -9,6 +9,7 @@ import numpy as np
 from faceswap3d.face.detection import centre_of, side_of
 from faceswap3d.face.likeness import Portrait
 from faceswap3d.face.runs import CLEAR_PRESENCE, Run
+from faceswap3d.media.encoding import decode
 
 _SHORT_GAP = 60  # frames for which a face may be hidden or turned away, and still be known by its place
 _LOOSE_LIKENESS = 2.0
@@ -80,7 +81,7 @@ def _person(group: _Group) -> Person:
         np.concatenate([np.arange(run.start, run.stop) for run in group.runs]),
         np.stack([sighting.landmarks for sighting in sightings]),
         np.array([sighting.presence for sighting in sightings], np.float32),
-        max(group.runs, key=lambda run: run.clearest).thumbnail,
+        decode(max(group.runs, key=lambda run: run.clearest).thumbnail),
         group.portrait.markings,
         group.portrait.shape,
     )

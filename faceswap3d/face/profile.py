@@ -57,7 +57,8 @@ def fit_profile(
 
 def _leading_edge(points: np.ndarray, rows: np.ndarray, ahead: float) -> np.ndarray:
     """How far a projected geometry image reaches in the direction `ahead`, along each of some rows of pixels."""
-    x, y = points[..., 0] * ahead, points[..., 1]
-    # Each of the grid's columns runs from brow to chin.
-    columns = [np.interp(rows + 0.5, np.maximum.accumulate(v), u, -1e4, -1e4) for u, v in zip(x.T, y.T, strict=True)]
-    return np.max(columns, 0).clip(x.min())
+    # Each of the grid's columns runs from brow to chin. Laid end to end, they are interpolated at once.
+    x, y, centres = points[..., 0].T * ahead, np.maximum.accumulate(points[..., 1].T, 1), rows + 0.5
+    starts = np.arange(len(x))[:, None] * (np.ptp(y) + 1)
+    reach = np.interp(centres + starts, (y + starts).ravel(), x.ravel())
+    return reach.max(0, where=(centres >= y[:, :1]) & (centres <= y[:, -1:]), initial=x.min())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,14 @@ class Sighting:
     square: np.ndarray  # display pixels from the unit square in which to look next
     seen_in: np.ndarray  # the square in which they were found
     widened: bool
+    shown: "Shown | None" = None  # runs do not keep it
+
+
+class Shown(NamedTuple):
+    """What the network was shown."""
+
+    crop: np.ndarray  # encoded
+    square: np.ndarray
 
 
 class Spotter:
@@ -95,10 +104,12 @@ class Spotter:
         squares = np.stack([square @ nudge @ (_WIDENED if widened else np.eye(3)) for nudge in nudges])
         crops = np.stack([window.crop(self._plate_from_display @ each, LANDMARK_SIZE) for each in squares])
         crops *= exposure_of(crops[0])
-        points, presence = self._networks.landmarks(encode(crops))
+        crops = encode(crops)
+        points, presence = self._networks.landmarks(crops)
         depth = points[..., 2:] * np.linalg.norm(squares[:, :2, 1], axis=1)[:, None, None]
         landmarks = np.concatenate([transform(squares, points[..., :2]), depth], -1).mean(0).astype(np.float32)
-        return Sighting(landmarks, float(presence.mean()), _square_around(landmarks), square, widened)
+        shown = Shown(crops[0], squares[0])
+        return Sighting(landmarks, float(presence.mean()), _square_around(landmarks), square, widened, shown)
 
 
 def _next_square(sighting: Sighting, before: np.ndarray) -> np.ndarray:

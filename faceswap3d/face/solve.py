@@ -1,8 +1,6 @@
 """From one person's landmarks, and the pictures of them, to their track."""
 
 from collections.abc import Sequence
-from contextlib import closing
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -17,10 +15,10 @@ from faceswap3d.face.profile import fit_profile
 from faceswap3d.face.refine.bundle import raised
 from faceswap3d.face.refine.charts import GRID, MODES, Head, at_nodes, texture_chart
 from faceswap3d.face.refine.clip import Refinement
-from faceswap3d.face.refine.pictures import Pictures
+from faceswap3d.face.refine.pictures import Cut, Pictures
 from faceswap3d.face.refine.priors import TURNED
+from faceswap3d.face.spool import Spool
 from faceswap3d.face.survey import Survey
-from faceswap3d.files import writing
 from faceswap3d.geometry.camera import intrinsics, project, turn_from_lens
 from faceswap3d.geometry.expression import speech_modes
 from faceswap3d.geometry.surface import spread, surface
@@ -28,13 +26,12 @@ from faceswap3d.geometry.template import template
 from faceswap3d.geometry.transforms import picture_from_square, scaling, smoothstep, transform
 from faceswap3d.media import Footage, Frame
 from faceswap3d.progress import Progress
+from faceswap3d.render.repeatable import in_order
 from faceswap3d.store.track import GEOMETRY_SIZE, Track
 
 CROP_MM = 205.0  # the side of a normalised crop, at the face
 _CROP_CENTRE = np.array([0.0, 6.0, 8.0])
 USUAL_FOCAL = 50 / 36  # of the frame's long side
-_PICTURE_MM = (230.0, 440.0)  # round a face that landmarks have found, and round where a lost one may be
-_MAX_PIXELS_PER_MM = 1.5
 _SIDEWAYS, _WIDE_TURN = 30.0, 60.0  # degrees
 _REACH = 120  # frames beyond the last landmarks that a face may be followed
 _OUTLINE_NOISE, _REFINED_NOISE = 0.6, 0.03  # mm
@@ -48,36 +45,44 @@ def solve_track(
     focal: float | None,
     known: Known | None,
     frontal: Track | None,
-    scratch: Path,
+    spool: Spool,
     progress: Progress,
 ) -> Track:
     """`focal` is in display pixels; without it, it is estimated as far as the head's turns allow.
 
     A shape is fitted to the clip if it turns far enough. Otherwise a `known` person is tracked with their learned
     shape and texture. A clip that shows only the side of a face starts from a more `frontal` track, if given.
+    `spool` may hold pictures from the survey already.
     """
     landmarks, portrait = survey.landmarks(faces), survey.portrait(faces)
     lens = intrinsics(focal or USUAL_FOCAL * max(footage.display_size), footage.display_size)
     usual = known or frontal
     neutral = find_neutral(landmarks, lens, usual.neutral if usual else template())
     head, geometry = _first_guess(landmarks, lens, neutral, known)
-    squares = _picture_squares(head, landmarks)
+    cuts = _cuts(footage, survey.numbers, landmarks)
     turned = landmarks.seen & (np.abs(turn_from_lens(head.poses)[:, 0]) > TURNED[0])
-    with writing(scratch), closing(Pictures(footage, scratch)) as pictures:
-        frames = footage.read(survey.numbers[list(squares)].tolist())
-        for frame, index in zip(progress.each(f"read {footage.name}", frames, len(squares)), squares, strict=True):
-            pictures.spool(index, frame, *squares[index])
-            if turned[index]:
-                _turn_to_outline(networks, frame, footage, head, index, neutral, landmarks)
-        for stretch in stretches(turned, landmarks.cuts):
-            head.poses[stretch] = smooth_poses(head.poses[stretch], _OUTLINE_NOISE)
-        found, agreement = landmarks.seen, np.zeros(len(turned), np.float32)
-        if not survey.is_album:  # photographs lie too far apart for flow
-            refinement = Refinement(head, landmarks, pictures, free_focal=focal is None)
-            found, agreement = refinement.found, refinement.agreement
-            for _ in progress.each(f"refine {footage.name}", refinement.fit_frames(), int(found.sum())):
-                pass
-            geometry = geometry + raised(refinement.heights, GEOMETRY_SIZE)
+
+    def look_again(numbered: tuple[Frame, int]) -> None:
+        frame, index = numbered
+        if cuts[index] not in spool:
+            spool[cuts[index]] = cuts[index].grey(frame)
+        if turned[index]:
+            _turn_to_outline(networks, frame, footage, head, index, neutral, landmarks)
+
+    wanted = [index for index, cut in cuts.items() if turned[index] or cut not in spool]
+    if wanted:
+        frames = progress.each(f"read {footage.name}", footage.read(survey.numbers[wanted].tolist()), len(wanted))
+        for _ in in_order(look_again, zip(frames, wanted, strict=True)):
+            pass
+    for stretch in stretches(turned, landmarks.cuts):
+        head.poses[stretch] = smooth_poses(head.poses[stretch], _OUTLINE_NOISE)
+    found, agreement = landmarks.seen, np.zeros(len(turned), np.float32)
+    if not survey.is_album:  # photographs lie too far apart for flow
+        refinement = Refinement(head, landmarks, Pictures(footage, cuts, spool), free_focal=focal is None)
+        found, agreement = refinement.found, refinement.agreement
+        for _ in progress.each(f"refine {footage.name}", refinement.fit_frames(), int(found.sum())):
+            pass
+        geometry = geometry + raised(refinement.heights, GEOMETRY_SIZE)
     for stretch in stretches(found, landmarks.cuts):
         head.poses[stretch] = smooth_poses(head.poses[stretch], _REFINED_NOISE)
     return Track(
@@ -94,11 +99,11 @@ def solve_track(
     )
 
 
-def crop_square(lens: np.ndarray, camera_from_head: np.ndarray, side_mm: float = CROP_MM) -> np.ndarray:
+def crop_square(lens: np.ndarray, camera_from_head: np.ndarray) -> np.ndarray:
     """The normalisation of paper 3.1, reversed: display pixels from the unit square that holds the face upright."""
     centre, below = project(lens @ camera_from_head, np.stack([_CROP_CENTRE, _CROP_CENTRE + np.array([0, 10, 0])]))
     down = below - centre
-    return picture_from_square(centre[:2], side_mm * lens[0, 0] / centre[2], np.arctan2(-down[0], down[1]))
+    return picture_from_square(centre[:2], CROP_MM * lens[0, 0] / centre[2], np.arctan2(-down[0], down[1]))
 
 
 def _first_guess(
@@ -158,16 +163,14 @@ def _turn_to_outline(
     )
 
 
-def _picture_squares(head: Head, landmarks: Landmarks) -> dict[int, tuple[np.ndarray, int]]:
-    """Where to look in each frame, and at what size."""
-    squares = {}
-    for shot in stretches(np.ones_like(landmarks.seen), landmarks.cuts):
-        seen = shot.start + np.flatnonzero(landmarks.seen[shot])
+def _cuts(footage: Footage, numbers: np.ndarray, landmarks: Landmarks) -> dict[int, Cut]:
+    """Where to look in each frame, by its index."""
+    cuts, everywhere = {}, landmarks.seen
+    for shot in stretches(np.ones_like(everywhere), landmarks.cuts):
+        seen = shot.start + np.flatnonzero(everywhere[shot])
         places = np.interp(np.arange(shot.start, shot.stop), seen, np.arange(len(seen))) if len(seen) else ()
         for index, place in enumerate(places, shot.start):
             nearest = seen[round(place)]
             if abs(index - nearest) <= _REACH:
-                pose, side = head.poses[nearest], _PICTURE_MM[int(index != nearest)]
-                size = round(side * min(head.lens[0, 0] / pose[2, 3], _MAX_PIXELS_PER_MM))
-                squares[index] = crop_square(head.lens, pose, side), max(size, 64)
-    return squares
+                cuts[index] = Cut.around(footage, int(numbers[index]), landmarks.points[nearest], index != nearest)
+    return cuts

@@ -10,15 +10,19 @@ from faceswap3d.face.likeness import Portrait
 from faceswap3d.face.networks import FaceNetworks
 from faceswap3d.face.people import Person, group_people
 from faceswap3d.face.posing import Landmarks
+from faceswap3d.face.refine.pictures import Cut
 from faceswap3d.face.runs import Run
+from faceswap3d.face.spool import Spool
 from faceswap3d.face.tracking import Tracker
 from faceswap3d.geometry.landmarks import COUNT
 from faceswap3d.geometry.template import rigidity, template
 from faceswap3d.geometry.transforms import fit_similarity
 from faceswap3d.media import Footage, Frame
+from faceswap3d.render.repeatable import in_order
 from faceswap3d.store.records import load_record, save_record
 
 _JUMP = np.radians(25)
+_MOST_KEPT = 2  # faces. With more, it is quicker to read the frames again for the one that is chosen
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,26 @@ class Survey:
 
     @classmethod
     def of(
-        cls, networks: FaceNetworks, footage: Footage, numbers: Sequence[int], frames: Iterable[Frame], boxes: int
+        cls,
+        networks: FaceNetworks,
+        footage: Footage,
+        numbers: Sequence[int],
+        frames: Iterable[Frame],
+        boxes: int,
+        spool: Spool | None = None,
     ) -> "Survey":
-        runs, cuts = Tracker(networks, footage, boxes).track(frames)
+        """`spool` gets the pictures that solving a track will want, which saves reading their frames again."""
+        tracker = Tracker(networks, footage, boxes)
+
+        def keep(seen: tuple[Frame, list[np.ndarray]]) -> None:
+            frame, faces = seen
+            if spool is not None and len(faces) <= _MOST_KEPT:
+                for cut in (Cut.around(footage, frame.number, landmarks) for landmarks in faces):
+                    spool[cut] = cut.grey(frame)
+
+        for _ in in_order(keep, tracker.track(frames)):
+            pass
+        runs, cuts = tracker.result()
         steps = np.diff(numbers)
         skips = (np.flatnonzero(steps > steps.min(initial=2**62)) + 1).tolist()
         cuts = sorted({*cuts, *skips, *(index for run in runs for index in _jumps(run))})

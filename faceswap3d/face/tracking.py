@@ -1,20 +1,17 @@
 """Following every face through a clip, in one pass over its frames."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
 
-from faceswap3d.face.detection import detect_faces, overlap, quick_views, side_of, thorough_views
-from faceswap3d.face.likeness import Portrait
+from faceswap3d.face.detection import detect_faces, overlap, quick_views, thorough_views
 from faceswap3d.face.networks import FaceNetworks
 from faceswap3d.face.runs import Glance, Run, rejoin
-from faceswap3d.face.sighting import Sighting, Spotter
-from faceswap3d.face.window import Window, exposure_of
-from faceswap3d.geometry.transforms import scaling, transform
+from faceswap3d.face.sighting import Spotter
 from faceswap3d.media import Footage, Frame
-from faceswap3d.media.encoding import encode
+from faceswap3d.render.repeatable import in_order
 
 _QUICK_SEARCH_EVERY = 6
 _THOROUGH_SEARCH_EVERY = 48
@@ -27,24 +24,27 @@ class Tracker:
 
     def __init__(self, networks: FaceNetworks, footage: Footage, boxes: int) -> None:
         self._networks, self._footage = networks, footage
-        self._plate_from_display = np.linalg.inv(footage.display_from_stored)
         self._spotter = Spotter(networks, footage, boxes)
+        self._runs: list[Run] = []
+        self._cuts: list[int] = []
 
-    def track(self, frames: Iterable[Frame]) -> tuple[list[Run], list[int]]:
+    def result(self) -> tuple[list[Run], list[int]]:
         """Every run, and the indices of the frames that follow a cut."""
-        runs: list[Run] = []
+        runs, match_cuts = rejoin(self._runs)
+        return runs, sorted({*self._cuts, *match_cuts})
+
+    def track(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[np.ndarray]]]:
+        """Each frame, with the landmarks of the faces so far found in it."""
         live: list[Run] = []
-        cuts: list[int] = []
         recent: deque[Frame] = deque(maxlen=_QUICK_SEARCH_EVERY)
         before, shot_start, last_seen = None, 0, 0
-        for index, frame in enumerate(frames):
-            layout = self._layout(frame)
+        for index, (frame, layout) in enumerate(in_order(lambda frame: (frame, self._layout(frame)), frames)):
             if before is not None and np.abs(layout - before).mean() > _CUT_CHANGE:
-                cuts.append(index)
+                self._cuts.append(index)
                 live, shot_start = [], index
                 recent.clear()
             before, followed = layout, len(live)
-            live = self._advance(live, frame, runs)
+            live = self._advance(live, frame)
             age, lost_for = index - shot_start, index - last_seen
             if not live and (lost_for < 2 or age == 0 or lost_for % 24 == 0):
                 views = thorough_views(self._footage, turned=True)
@@ -56,13 +56,12 @@ class Tracker:
                 views = []
             for square in detect_faces(self._networks, frame, self._footage, views) if views else []:
                 if run := self._start(frame, index, square, live):
-                    self._extend_back(run, recent, runs)
-                    runs.append(run)
+                    self._extend_back(run, recent)
+                    self._runs.append(run)
                     live.append(run)
             last_seen = index if live else last_seen
             recent.append(frame)
-        runs, match_cuts = rejoin(runs)
-        return runs, sorted({*cuts, *match_cuts})
+            yield frame, [run.sightings[-1].landmarks for run in live]
 
     def _layout(self, frame: Frame) -> np.ndarray:
         """A thumbnail that cuts change, and that a change of exposure does not."""
@@ -70,14 +69,14 @@ class Tracker:
         small = np.sqrt(cv2.resize(frame.linear(step=step), (16, 12), interpolation=cv2.INTER_AREA).clip(0, 16))
         return (small - small.mean()) / (small.std() + 0.1 * small.mean() + 1e-4)
 
-    def _advance(self, live: list[Run], frame: Frame, runs: list[Run]) -> list[Run]:
+    def _advance(self, live: list[Run], frame: Frame) -> list[Run]:
         alive: list[Run] = []
         for before in live:
             sighting = self._spotter.follow(frame, before.sightings[-1])
             if sighting and not any(overlap(sighting.square, other.sightings[-1].square) for other in alive):
-                alive.append(before.continued(sighting, self._glance(frame, sighting)))
+                alive.append(before.continued(sighting, Glance.of(sighting)))
                 if alive[-1] is not before:
-                    runs.append(alive[-1])
+                    self._runs.append(alive[-1])
         return alive
 
     def _start(self, frame: Frame, index: int, square: np.ndarray, live: list[Run]) -> Run | None:
@@ -87,26 +86,16 @@ class Tracker:
         sighting = self._spotter.discover(frame, square)
         if sighting is None or any(overlap(sighting.square, other) for other in taken):
             return None
-        return Run(index, sighting, self._glance(frame, sighting))
+        return Run(index, sighting, Glance.of(sighting))
 
-    def _extend_back(self, run: Run, recent: deque[Frame], others: list[Run]) -> None:
+    def _extend_back(self, run: Run, recent: deque[Frame]) -> None:
         """A search comes a few frames after a face does, so follow it back through those."""
         for frame in reversed(recent):
             index = run.start - 1
             taken = [
-                other.sightings[index - other.start].square for other in others if other.start <= index < other.stop
+                other.sightings[index - other.start].square for other in self._runs if other.start <= index < other.stop
             ]
             sighting = self._spotter.follow(frame, run.sightings[0])
             if sighting is None or any(overlap(sighting.square, square) for square in taken):
                 return
-            run.start = index
-            run.sightings.insert(0, sighting)
-
-    def _glance(self, frame: Frame, sighting: Sighting) -> Glance:
-        plate_from_crop = self._plate_from_display @ sighting.square
-        crop = Window.around(frame, self._footage, plate_from_crop, 128).crop(plate_from_crop, 128)
-        crop *= exposure_of(crop)
-        in_crop = transform(scaling(128) @ np.linalg.inv(sighting.square), sighting.landmarks[:, :2])
-        portrait = Portrait()
-        portrait.add(encode(crop), np.c_[in_crop, sighting.landmarks[:, 2] * 128 / side_of(sighting.square)])
-        return Glance(portrait, crop)
+            run.prepend(sighting)

@@ -11,14 +11,16 @@ from faceswap3d.media import Footage, Frame
 from faceswap3d.media.tints import LUMINANCE
 
 SKIN_LEVEL = 0.25  # scene-linear luminance that faces are exposed to before a network sees them
-_CORNERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], float)
+CORNERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], float)
 
 
 def exposure_of(linear: np.ndarray) -> float:
-    """The gain that brings the middle of a face crop to the standard level."""
-    quarter = len(linear) // 3
-    middle = linear[quarter:-quarter:3, quarter:-quarter:3] @ LUMINANCE
-    return SKIN_LEVEL / max(float(np.percentile(middle, 60)), 1e-5)
+    """The gain that brings the middle of a face crop, in colour or grey, to the standard level."""
+    top, left = linear.shape[0] // 3, linear.shape[1] // 3
+    middle = linear[top : -top or None : 3, left : -left or None : 3]
+    levels = (middle @ LUMINANCE if middle.ndim == 3 else middle).ravel()
+    rank = round(0.6 * (len(levels) - 1))
+    return SKIN_LEVEL / max(float(np.partition(levels, rank)[rank]), 1e-5)
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Window:
     def around(cls, frame: Frame, footage: Footage, plate_from_crop: np.ndarray, size: int) -> "Window":
         """Enough of `frame` for size x size crops of squares near `plate_from_crop`'s unit square."""
         reduction = np.linalg.svd(plate_from_crop[:2, :2], compute_uv=False)[1] / size
-        box = box_around(transform(plate_from_crop, _CORNERS), 0.06 * reduction * size, footage)
+        box = box_around(transform(plate_from_crop, CORNERS), 0.06 * reduction * size, footage)
         step = max(1, min(int(reduction), box.x1 - box.x0, box.y1 - box.y0))
         pixels = frame.linear(box, step)
         if reduction / step > 1.25:

@@ -1,5 +1,7 @@
 """Seating one person's face on another's head."""
 
+from functools import cache
+
 import numpy as np
 
 from faceswap3d.geometry.camera import rigid
@@ -21,12 +23,15 @@ def seating(source: np.ndarray, target: np.ndarray) -> np.ndarray:
 
     Landmarks alone leave two heads a degree or two apart, and more at the ears than at the nose.
     """
-    size = len(source)
-    skull = region([OVAL], size, -0.03) * (1 - region([[*NOSE[:1], *LIPS.corners]], size, 0.03))
-    skull *= texel_centres(size)[..., 1] < landmark_uv()[LIPS.corners[0], 1]
-    points, goal, weights = source.reshape(-1, 3), target.reshape(-1, 3), skull.ravel()
+    points, goal, weights = source.reshape(-1, 3), target.reshape(-1, 3), _skull(len(source)).ravel()
     rotation = fit_similarity(points, goal, weights)[1]
     return rigid(rotation, np.average(goal - points @ rotation.T, 0, weights)).astype(np.float32)
+
+
+@cache
+def _skull(size: int) -> np.ndarray:
+    skull = region([OVAL], size, -0.03) * (1 - region([[*NOSE[:1], *LIPS.corners]], size, 0.03))
+    return skull * (texel_centres(size)[..., 1] < landmark_uv()[LIPS.corners[0], 1])
 
 
 def features(size: int, grow: float, feather: float) -> np.ndarray:

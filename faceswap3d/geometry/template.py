@@ -4,7 +4,7 @@ Head space is in millimetres and matches the camera's for a face that looks into
 z away from the viewer. In UV space the eyes and mouth are held open, so that their insides have texels.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import cv2
@@ -16,6 +16,7 @@ from faceswap3d.geometry.transforms import smoothstep
 
 EYE_SPAN = 90.0  # between the outer eye corners; it fixes the scale, which one camera cannot see
 _PROJECTION_CENTRE = np.array([0.0, 0.0, 135.0])
+_FINE = 512  # texels a side, at which regions are drawn
 _OVAL_MARGIN = 0.045  # of the UV square, left for the rim beyond the landmarks
 
 
@@ -91,13 +92,18 @@ def rim() -> tuple[np.ndarray, np.ndarray]:
 
 def region(outlines: list[list[int]], size: int, grow: float = 0.0, feather: float = 0.0) -> np.ndarray:
     """A (size, size) UV mask of landmark polygons. Its edge, `feather` wide, is centred `grow` beyond them."""
-    fine = 512
-    inside = np.zeros((fine, fine), np.uint8)
-    for outline in outlines:
-        cv2.fillPoly(inside, [np.round((landmark_uv()[outline] * fine - 0.5) * 16).astype(np.int32)], (1,), shift=4)
-    depth = (cv2.distanceTransform(inside, cv2.DIST_L2, 5) - cv2.distanceTransform(1 - inside, cv2.DIST_L2, 5)) / fine
-    half = max(feather, 1 / fine) / 2
+    half = max(feather, 1 / _FINE) / 2
+    depth = _depth_inside(tuple(map(tuple, outlines)))
     return cv2.resize(smoothstep(-half, half, depth + grow), (size, size), interpolation=cv2.INTER_AREA)
+
+
+@lru_cache(4)
+def _depth_inside(outlines: tuple[tuple[int, ...], ...]) -> np.ndarray:
+    inside = np.zeros((_FINE, _FINE), np.uint8)
+    for outline in outlines:
+        corners = np.round((landmark_uv()[list(outline)] * _FINE - 0.5) * 16).astype(np.int32)
+        cv2.fillPoly(inside, [corners], (1,), shift=4)
+    return (cv2.distanceTransform(inside, cv2.DIST_L2, 5) - cv2.distanceTransform(1 - inside, cv2.DIST_L2, 5)) / _FINE
 
 
 def plain_skin(size: int) -> np.ndarray:

@@ -11,6 +11,8 @@ from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.transforms import smoothstep
 from faceswap3d.occlusion.cues import fit_light
 from faceswap3d.occlusion.wrapping import face_chart
+from faceswap3d.render.cpu.compiler import kernel
+from faceswap3d.render.repeatable import in_order
 from faceswap3d.store.records import load_record, save_record
 from faceswap3d.store.track import Track
 
@@ -94,10 +96,27 @@ def _views(turns: np.ndarray) -> np.ndarray:
 def _weighted_medians(stack: np.ndarray, trust: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """(V, H, W, 3) medians of an (N, H, W, 3) stack, weighted by (N, H, W) `trust` and each row of (V, N) `shares`."""
     medians = np.empty((len(shares), *stack.shape[1:]), np.float32)
-    for row in range(stack.shape[1]):  # sorting them all at once would take six times the stack's memory
-        values = np.ascontiguousarray(np.moveaxis(stack[:, row], 0, -1))
-        order = values.argsort()
-        totals = (np.take_along_axis(trust[:, row].T[:, None], order, -1) * shares[:, order]).cumsum(-1)
-        middle = (totals < totals[..., -1:] / 2).sum(-1, keepdims=True)
-        medians[:, row] = np.take_along_axis(values[None], np.take_along_axis(order[None], middle, -1), -1)[..., 0]
+
+    def fill(row: int) -> None:  # sorting them all at once would take three times the stack's memory
+        values = np.ascontiguousarray(stack[:, row].reshape(len(stack), -1).T)
+        order, weights = values.argsort(), np.ascontiguousarray(trust[:, row].T)
+        for view, share in enumerate(shares):
+            _pick_medians(values, order, weights * share, medians[view, row].reshape(-1))
+
+    for _ in in_order(fill, range(stack.shape[1])):
+        pass
     return medians
+
+
+@kernel
+def _pick_medians(values: np.ndarray, order: np.ndarray, weights: np.ndarray, medians: np.ndarray) -> None:
+    """Of each row of (3 W, N) `values`, given their `order` and each texel's (W, N) `weights`."""
+    for row in range(len(values)):
+        left = 0.0
+        for k in range(values.shape[1]):
+            left += weights[row // 3, k] / 2
+        for k in range(values.shape[1]):
+            medians[row] = values[row, order[row, k]]
+            left -= weights[row // 3, order[row, k]]
+            if left <= 0:
+                break

@@ -12,12 +12,13 @@ from faceswap3d.geometry.camera import turn_from_lens
 from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.surface import spread
 from faceswap3d.geometry.transforms import smoothstep
-from faceswap3d.media import Footage
+from faceswap3d.media import Footage, Frame
 from faceswap3d.occlusion.appearance import Appearance, sample_indices, usual_appearance
 from faceswap3d.occlusion.cues import AGREEMENT, cues_of, tones_of
 from faceswap3d.occlusion.eyewear import worn_glasses
 from faceswap3d.occlusion.network import MatteNetwork
 from faceswap3d.occlusion.wrapping import FACE, SIZE, Wrapping
+from faceswap3d.render.repeatable import in_order
 from faceswap3d.store.track import Track
 
 _SURE = (0.7, 0.95)  # chances that count toward believing in a patch,
@@ -48,16 +49,6 @@ class Occluders:
             matte = np.maximum(matte, smoothstep(0.1, 0.4, self._network.glasses_chance(cues)) * allowed)
         return resize(matte, len(crop))
 
-    def masked(self, stored: np.ndarray, index: int) -> np.ndarray:
-        """A performer's (S, S, 5) uint8 crop, with what is in front taken out of its face and background masks."""
-        matte = self.matte(stored[..., :3] * np.float32(1 / 255), index)
-        if not matte.any():
-            return stored
-        margin = 2 * (len(stored) // 128) + 1
-        clear = 1 - cv2.dilate(matte, np.ones((margin, margin), np.uint8))
-        planes = cv2.split(stored)
-        return cv2.merge([*planes[:3], *((mask * clear + 0.5).astype(np.uint8) for mask in planes[3:])])
-
     def usual_tones(self, index: int) -> np.ndarray:
         """A UV chart of the person, as they look when turned as in this frame."""
         return self.appearance.tones_at(self._turns[index])
@@ -86,12 +77,15 @@ class Occluders:
 def study(track: Track, samples: Iterable[tuple[int, np.ndarray]], network: MatteNetwork) -> Appearance:
     """Learn a person's appearance from (index, encoded crop) pairs, such as those of `sample_indices`."""
     wrapping, masker = Wrapping(track), FaceMasker(track)
+
+    def unwrapped(sample: tuple[int, np.ndarray]) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+        index, small = sample[0], resize(sample[1], MASK_SIZE)
+        tones, hairless = tones_of(small), resize(masker.clear_of_hair(small, masker.zones(index)), SIZE)
+        return index, tones, *wrapping.unwrap(cv2.merge([tones, hairless]), index)
+
     frames, charts, weights, bare = [], [], [], []
-    for index, crop in samples:
-        small = resize(crop, MASK_SIZE)
-        frames.append((index, tones := tones_of(small)))
-        hairless = resize(masker.clear_of_hair(small, masker.zones(index)), SIZE)
-        chart, facing = wrapping.unwrap(np.dstack([tones, hairless]), index)
+    for index, tones, chart, facing in in_order(unwrapped, samples):
+        frames.append((index, tones))
         charts.append(chart[..., :3])
         bare.append(chart[..., 3])
         weights.append(facing)
@@ -99,10 +93,15 @@ def study(track: Track, samples: Iterable[tuple[int, np.ndarray]], network: Matt
         raise ValueError("an appearance needs at least one frame")
     turns = turn_from_lens(track.camera_from_head[[index for index, _ in frames]])
     first = Occluders(track, usual_appearance(charts, weights, wrapping.normals, turns), network)
+
+    def in_front(frame: tuple[int, np.ndarray]) -> np.ndarray:
+        index, tones = frame
+        return wrapping.unwrap(cv2.merge(first.layers(tones, index)), index)[0]
+
     # Once more, without what the first guess shows to be in front.
     glasses, clear = np.empty((len(frames), SIZE, SIZE), np.float32), np.stack(weights)
-    for k, (index, tones) in enumerate(frames):
-        hidden, glasses[k] = cv2.split(wrapping.unwrap(np.dstack(first.layers(tones, index)), index)[0])
+    for k, layers in enumerate(in_order(in_front, frames)):
+        hidden, glasses[k] = cv2.split(layers)
         clear[k] *= 1 - 0.97 * hidden
     del frames, weights  # the medians that follow are the peak of a shot's memory
     hair = 1 - (np.stack(bare) * clear).sum(0) / (clear.sum(0) + 1e-3)
@@ -112,11 +111,12 @@ def study(track: Track, samples: Iterable[tuple[int, np.ndarray]], network: Matt
 
 def study_footage(track: Track, footage: Footage, network: MatteNetwork) -> Appearance:
     """`study`, on frames that it reads from the track's footage."""
-    indices = sample_indices(track)
-    frames = zip(indices, footage.read(track.numbers[indices].tolist()), strict=True)
-    return study(
-        track, ((i, normalise(frame, footage, track.crop_from_plate[i], MASK_SIZE)[0]) for i, frame in frames), network
-    )
+
+    def crop(frame: Frame) -> tuple[int, np.ndarray]:
+        index = track.index(frame.number)
+        return index, normalise(frame, footage, track.crop_from_plate[index], MASK_SIZE)[0]
+
+    return study(track, in_order(crop, footage.read(track.numbers[sample_indices(track)].tolist())), network)
 
 
 def _believed(chance: np.ndarray, face: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -2,20 +2,20 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from faceswap3d.errors import InputError, NoFaceError, UsageError
 from faceswap3d.face.choice import album_faces, choose_faces
-from faceswap3d.face.crops import native_size, training_crops
+from faceswap3d.face.crops import native_size
 from faceswap3d.face.likeness import FRONTAL, Portrait
+from faceswap3d.face.spool import Spool
 from faceswap3d.face.survey import Survey
 from faceswap3d.frames import format_frames, select_frames
 from faceswap3d.media import Footage, find_footage
-from faceswap3d.occlusion.matte import Occluders, study_footage
+from faceswap3d.occlusion.training_crops import training_crops
 from faceswap3d.stages.consent import accept_consent, with_consent
 from faceswap3d.stages.mattes import matching_mattes, read_mattes
 from faceswap3d.stages.shots import Shot
@@ -122,22 +122,24 @@ def _add_clip(
     )
     key = f"{safe_name(footage.name)}-{key}"
     if not performer.has_clip(project, key):
-        survey = stored_survey(workspace, footage, numbers, boxes, project.performer(performer.name) / "surveys")
-        if may_wait and _sideways(survey):
-            return False
-        others = sorted(set(performer.clips.values()) - {key})
-        known = [sum(map(looks, others), Portrait())] if len(survey.people) > 1 and others else []
-        sheet = project.performer(performer.name) / f"faces-{safe_name(footage.name)}.png"
-        faces = choose_faces(footage, survey, settings.faces or album_faces(survey), known, sheet)
-        front = max(others, key=lambda other: looks(other).clarity) if others and _sideways(survey) else None
-        frontal = Track.load(performer.clip_files(project, front)[0]) if front else None
-        track = solve(workspace, footage, survey, faces, settings, project.performer(performer.name), frontal=frontal)
+        folder = project.performer(performer.name)
+        with closing(Spool(folder)) as spool:
+            survey = stored_survey(workspace, footage, numbers, boxes, folder / "surveys", spool)
+            if may_wait and _sideways(survey):
+                return False
+            others = sorted(set(performer.clips.values()) - {key})
+            known = [sum(map(looks, others), Portrait())] if len(survey.people) > 1 and others else []
+            sheet = folder / f"faces-{safe_name(footage.name)}.png"
+            faces = choose_faces(footage, survey, settings.faces or album_faces(survey), known, sheet)
+            front = max(others, key=lambda other: looks(other).clarity) if others and _sideways(survey) else None
+            frontal = Track.load(performer.clip_files(project, front)[0]) if front else None
+            track = solve(workspace, footage, survey, faces, settings, spool, frontal=frontal)
         _store_clip(workspace, performer, key, footage, track, matte)
     replaced = [performer.clips.pop(other) for other in list(performer.clips) if _overlaps(other, footage, numbers)]
     performer.clips[identity] = key
     performer.save(project)
-    for folder in set(replaced) - {key}:
-        shutil.rmtree(performer.clip_files(project, folder)[0].parent, ignore_errors=True)
+    for old in set(replaced) - {key}:
+        shutil.rmtree(performer.clip_files(project, old)[0].parent, ignore_errors=True)
     return True
 
 
@@ -155,15 +157,12 @@ def _store_clip(
 ) -> None:
     track_path, crops_path = performer.clip_files(workspace.project, key)
     numbers = track.numbers[track.found].tolist()
-    frames = workspace.progress.each(f"mask {footage.name}", footage.read(numbers), len(numbers))
-    mattes = None if matte is None else read_mattes(matte, footage, numbers)
-    appearance = study_footage(track, footage, workspace.matte_network)
-    crops = training_crops(workspace.networks, footage, track, appearance.hair, frames, mattes)
-    if matte is None:
-        occluders = Occluders(track, appearance, workspace.matte_network)
-        crops = map(occluders.masked, crops, np.flatnonzero(track.found).tolist())
-    size = native_size(track)
-    write_crops(crops_path, len(numbers), size, crops)
+    size, progress = native_size(track), workspace.progress
+    with closing(Spool(workspace.project.performer(performer.name))) as spool:
+        mattes = None if matte is None else read_mattes(matte, footage, numbers)
+        crops = training_crops(workspace.networks, workspace.matte_network, footage, track, mattes, spool, progress)
+        with closing(crops):
+            write_crops(crops_path, len(numbers), size, crops)
     if matte is not None:
         stored, middle = Crops(crops_path), slice(size // 3, -size // 3)
         if all(stored[k][middle, middle, 3].mean() < _LEAST_MASK for k in range(len(numbers))):

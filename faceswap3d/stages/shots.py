@@ -1,12 +1,14 @@
 """`prep SHOT`: track a shot."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from faceswap3d.errors import UsageError
 from faceswap3d.face.choice import choose_faces
 from faceswap3d.face.likeness import Known, recognise
+from faceswap3d.face.spool import Spool
 from faceswap3d.media import Footage, open_footage
 from faceswap3d.occlusion.appearance import Appearance
 from faceswap3d.occlusion.matte import study_footage
@@ -69,9 +71,9 @@ def _track_shot(
         raise UsageError("a shot is tracked whole and needs no masks: --frames and --masks go with --as NAME")
     settings = replace(settings, focal=settings.focal or earlier.focal)
     folder, boxes = workspace.project.shot(footage), settings.boxes or earlier.boxes or _SHOT_BOXES
-    with locked(folder):
+    with locked(folder), closing(Spool(folder)) as spool:
         fixes = Fixes.load(folder, footage)
-        survey = stored_survey(workspace, footage, footage.numbers, boxes, folder)
+        survey = stored_survey(workspace, footage, footage.numbers, boxes, folder, spool)
         portraits = [person.portrait for person in known]
         asked = settings.faces or fixes.faces or earlier.faces
         faces = choose_faces(footage, survey, asked, portraits, folder / "faces.png")
@@ -79,7 +81,7 @@ def _track_shot(
         key = digest(boxes, faces, settings.focal, person and person.key)
         track_path = folder / f"track-{key}.safetensors"
         if not opens(Track.load, track_path):
-            track = solve(workspace, footage, survey, faces, settings, folder, person)
+            track = solve(workspace, footage, survey, faces, settings, spool, person)
             track.save(track_path, {"footage": footage.name, "faces": faces})
         track, appearance_path = Track.load(track_path), folder / f"appearance-{key}.safetensors"
         if not opens(Appearance.load, appearance_path):

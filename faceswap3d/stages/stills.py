@@ -6,11 +6,12 @@ from pathlib import Path
 from faceswap3d.errors import InputError, UsageError
 from faceswap3d.face.album import Photograph, album_crop, album_track, examine
 from faceswap3d.face.likeness import Portrait
-from faceswap3d.files import PARTIALS, remove_abandoned, writing
+from faceswap3d.files import writing
 from faceswap3d.media import open_footage
 from faceswap3d.media.footage import reading
 from faceswap3d.media.names import image_format, without_swaps
 from faceswap3d.provenance.clearance import clear
+from faceswap3d.render.repeatable import in_order
 from faceswap3d.stages.consent import accept_consent, require_consent, with_consent
 from faceswap3d.stages.workspace import Workspace
 from faceswap3d.store.crops import write_crops
@@ -54,7 +55,9 @@ def prep_stills(workspace: Workspace, folder: Path, name: str, size: int | None,
     for person in progress.each(f"prepare {folder}", share, len(share)) if share else ():
         pictures, key = _pictures(folder / person, size)
         if prepared_album(root / person, key) is None:
-            _prepare(workspace, pictures, root / person, key, size)
+            with locked(root / person):
+                if prepared_album(root / person, key) is None:  # or another run has, while this one waited
+                    _prepare(workspace, pictures, root / person, key, size)
     team.largest(0)
     usable, whole, counts = [], "", Counter[str]()
     for person in people:
@@ -96,22 +99,27 @@ def _pictures(person: Path, size: int) -> tuple[list[Path], str]:
 def _prepare(workspace: Workspace, pictures: list[Path], folder: Path, key: str, size: int) -> None:
     networks, portrait, left_out = workspace.networks, Portrait(), Counter[str]()
     kept: dict[Path, Photograph] = {}
-    for path in pictures:
+
+    def examined(path: Path) -> tuple[Photograph, Portrait] | str:
         try:
-            found = examine(networks, open_footage(path))
+            return examine(networks, open_footage(path))
         except (InputError, UsageError):  # which is also what a picture of unknown colour raises
-            found = _UNREADABLE
+            return _UNREADABLE
+
+    for path, found in zip(pictures, in_order(examined, pictures), strict=True):
         if isinstance(found, str):
             left_out[found] += 1
         else:
             kept[path], portrait = found[0], portrait + found[1]
-    remove_abandoned(folder.glob(PARTIALS))
     with writing(folder):
         for path in (folder / SURVEY, *album_files(folder)):
             path.unlink(missing_ok=True)
     if kept:
         track, (track_path, crops_path) = album_track(list(kept.values()), portrait), album_files(folder)
-        crops = (album_crop(networks, open_footage(path), kept[path], track, k, size) for k, path in enumerate(kept))
+        paths = list(kept)
+        crops = in_order(
+            lambda k: album_crop(networks, open_footage(paths[k]), kept[paths[k]], track, k, size), range(len(paths))
+        )
         write_crops(crops_path, len(kept), size, crops)
         track.save(track_path, {})
     save_record(folder / SURVEY, "album", {"key": key, "kept": len(kept), "left_out": left_out}, {})

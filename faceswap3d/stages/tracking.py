@@ -8,6 +8,7 @@ from pathlib import Path
 from faceswap3d.errors import UsageError
 from faceswap3d.face.likeness import Known
 from faceswap3d.face.solve import solve_track
+from faceswap3d.face.spool import Spool
 from faceswap3d.face.survey import Survey
 from faceswap3d.frames import format_frames
 from faceswap3d.media import Footage
@@ -32,7 +33,9 @@ class PrepSettings:
             raise UsageError(f"--focal runs from 8 to 2000 mm, on a picture 36 mm wide, not {self.focal}")
 
 
-def stored_survey(workspace: Workspace, footage: Footage, numbers: Sequence[int], boxes: int, folder: Path) -> Survey:
+def stored_survey(
+    workspace: Workspace, footage: Footage, numbers: Sequence[int], boxes: int, folder: Path, spool: Spool
+) -> Survey:
     """Kept in `folder`, so that choosing another face does not track them all again."""
     key = digest(workspace.project.contents(footage.files), footage.colorspace, format_frames(numbers), boxes)
     path = folder / f"survey-{key}.safetensors"
@@ -40,7 +43,7 @@ def stored_survey(workspace: Workspace, footage: Footage, numbers: Sequence[int]
         return Survey.load(path)
     networks = workspace.networks
     frames = workspace.progress.each(f"track {footage.name}", footage.read(numbers), len(numbers))
-    Survey.of(networks, footage, numbers, frames, boxes).save(path)
+    Survey.of(networks, footage, numbers, frames, boxes, spool).save(path)
     return Survey.load(path)
 
 
@@ -50,9 +53,9 @@ def solve(
     survey: Survey,
     faces: Sequence[int],
     settings: PrepSettings,
-    folder: Path,
+    spool: Spool,
     known: Known | None = None,
     frontal: Track | None = None,
 ) -> Track:
     focal = settings.focal and settings.focal / _FILM_BACK_MM * footage.display_size[0]
-    return solve_track(workspace.networks, footage, survey, faces, focal, known, frontal, folder, workspace.progress)
+    return solve_track(workspace.networks, footage, survey, faces, focal, known, frontal, spool, workspace.progress)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from command import INPUT, USAGE, refusal, run
-from footage import ACTOR, FACE, SIDE, lossless, portrait
+from footage import ACTOR, FACE, SHOT, SIDE, lossless, portrait
 from media import plates
 
 from faceswap3d.face.crops import normalise
@@ -81,3 +81,15 @@ def test_masks_that_do_not_fit_are_refused(tmp_path, empty, still):
 def test_masks_that_miss_the_face_are_refused(tmp_path, empty, still):
     black = plates.image(tmp_path / "black.png", 0 * portrait())
     assert "black.png" in refusal(INPUT, "prep", still, "--as double --masks", black)
+
+
+def test_a_performer_is_the_same_on_any_threads_and_from_a_stored_survey(empty):
+    def prepared(threads):
+        run("prep", SHOT, f"--as double --frames 0-50x2 --boxes 1 --threads {threads}")
+        (folder,) = empty.glob("performers/double/clips/*")
+        arrays = [*vars(clips_of(empty, "double")[0].track).values(), np.load(folder / "crops.npy")]
+        (folder / "crops.npy").unlink()
+        return arrays
+
+    for first, second in zip(prepared(3), prepared(1), strict=True):
+        np.testing.assert_array_equal(first, second)

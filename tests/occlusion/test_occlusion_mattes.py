@@ -1,19 +1,25 @@
 """The occluders here are drawn by the tests, and share no code with those that the network learned from."""
 
-from pathlib import Path
+from contextlib import closing
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+from footage import SHOT, lossless, pixels
 
 from faceswap3d.face.crops import resize
+from faceswap3d.face.spool import Spool
 from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.landmarks import EYES
+from faceswap3d.geometry.transforms import transform
 from faceswap3d.media import open_footage
 from faceswap3d.occlusion.appearance import Appearance, sample_indices
 from faceswap3d.occlusion.matte import Occluders, study, study_footage
 from faceswap3d.occlusion.stored import stored_crops
+from faceswap3d.occlusion.training_crops import training_crops
 from faceswap3d.occlusion.wrapping import FACE
+from faceswap3d.progress import SILENT
 
 SIZE = 160
 SKIN, BLUE = (0.66, 0.48, 0.4), (0.15, 0.25, 0.6)
@@ -52,7 +58,7 @@ def bespectacled(crop, track, index):
 
 
 def test_a_clean_face_is_never_hidden(clip, network):
-    footage = open_footage(Path(__file__).parents[2] / "examples" / "shot.mp4")
+    footage = open_footage(SHOT)
     appearance = study_footage(clip.track, footage, network)
     occluders = Occluders(clip.track, appearance, network)
     assert not appearance.glasses.any()
@@ -105,15 +111,18 @@ def test_frames_stay_in_front_and_eyes_show_through(clip, crops, network):
     assert np.mean(pupils) < 0.05
 
 
-def test_an_occluder_leaves_the_training_masks(clip, occluders):
-    stored = clip.crops[0].copy()
-    size, (index, *_) = len(stored), np.flatnonzero(clip.track.found)
-    bar = np.s_[:, size * 3 // 10 : size // 2]
-    stored[(*bar, slice(3))] = (40, 60, 150)
-    masked = occluders.masked(stored, index)
-    assert masked.dtype == np.uint8 and np.array_equal(masked[..., :3], stored[..., :3])
-    assert masked[bar][..., 3].sum() < 0.02 * stored[bar][..., 3].sum()
-    assert np.array_equal(masked[:, size * 6 // 10 :], stored[:, size * 6 // 10 :])
+def test_an_occluder_leaves_the_training_masks(clip, network, workspace, tmp_path):
+    track = replace(clip.track, confidence=clip.track.confidence * (clip.track.numbers < 28))
+    frames = np.array(pixels(SHOT)[:28])
+    left, right = transform(np.linalg.inv(track.crop_from_plate[0]), np.array([[0.28, 0.5], [0.52, 0.5]]))[:, 0]
+    frames[0][:, int(left) : int(right)] = (40, 60, 150)
+    footage = open_footage(lossless(tmp_path / "barred.mkv", frames))
+    with closing(Spool(tmp_path)) as spool:
+        masked = next(training_crops(workspace.networks, network, footage, track, None, spool, SILENT))
+    clean, size = clip.crops[0], len(masked)
+    bar, rest = np.s_[:, size * 33 // 100 : size * 47 // 100, 3], np.s_[:, size * 6 // 10 :, 3]
+    assert masked[bar].sum() < 0.02 * clean[bar].sum()
+    assert masked[rest].sum() > 0.9 * clean[rest].sum()
 
 
 def test_one_frame_is_enough_to_swap(clip, crops, network):

@@ -1,7 +1,7 @@
 """Bundle adjustment: the poses of a few key frames, the head's shape and the focal length, all at once."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -23,6 +23,7 @@ from faceswap3d.face.refine.charts import (
 )
 from faceswap3d.face.refine.follow import FLOW_TRUST, degrees_apart
 from faceswap3d.face.refine.priors import PosePrior, nudged
+from faceswap3d.render.repeatable import in_order
 
 _SPACING = 6.0  # degrees between key frames
 _MAX_KEYS = 64
@@ -68,8 +69,8 @@ def adjust(head: Head, prior: PosePrior, unwrapper: Unwrapper, keys: list[int], 
     # Flow cannot tell the mesh from one that has slid or rolled over every frame alike, and its biases would move it.
     anchor = int(prior.turn[keys].argmin())
     for round_ in range(_ROUNDS if pairs and (learned or turn > _LEAST_TURN) else 0):
-        charts = [unwrapper.chart(index) for index in keys] + learned
-        matches = [(a, b, match(charts[a], charts[b], levels=2 if round_ < 3 else 1)) for a, b in pairs]
+        charts = [*in_order(unwrapper.chart, keys), *learned]
+        matches = list(in_order(partial(_match_pair, charts, 2 if round_ < 3 else 1), pairs))
         priors = [prior.equations(i, head.poses[i]) for i in keys] + [(np.eye(6), np.zeros(6))] * len(learned)
         priors[anchor] = (_ANCHORING * priors[anchor][0], _ANCHORING * priors[anchor][1])
         prior_precision = linalg.block_diag(*(precision for precision, _ in priors), focal_precision, shape_precision)
@@ -77,7 +78,7 @@ def adjust(head: Head, prior: PosePrior, unwrapper: Unwrapper, keys: list[int], 
         change = np.zeros(len(prior_pull))
         for tolerance in (10, 4) if round_ < 3 else (4, 3):
             normal, pull = prior_precision.copy(), prior_pull.copy()
-            for a, b, found in matches:
+            for (a, b), found in zip(pairs, matches, strict=True):
                 _add_pair(normal, pull, charts, a, b, found, change, tolerance)
             change = linalg.cho_solve(linalg.cho_factor(normal, check_finite=False), pull)
         for k, index in enumerate(keys):
@@ -105,6 +106,10 @@ def _pairs(poses: np.ndarray) -> list[tuple[int, int]]:
         chosen = {near[k] for k in np.linspace(0, len(near) - 1, _PAIRS).astype(int)} | set(near[:2]) if near else set()
         pairs |= {(min(a, b), max(a, b)) for b in chosen}
     return sorted(pairs)
+
+
+def _match_pair(charts: list[Chart], levels: int, pair: tuple[int, int]) -> Match:
+    return match(charts[pair[0]], charts[pair[1]], levels=levels)
 
 
 def _add_pair(

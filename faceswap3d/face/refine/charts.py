@@ -28,6 +28,8 @@ _DEPTH_SIZE = 96
 _PIXEL_NOISE = 0.15
 _TEXEL_NOISE = 0.08
 _TEXTURE_NOISE = 0.3
+_DIAGONALS = np.add(*np.divmod(np.arange(NODES * NODES), NODES))
+_STARTS = (texel_centres(NODES).reshape(-1, 2) * _SIZE - 0.5).astype(np.float32)
 
 
 @dataclass
@@ -54,6 +56,7 @@ class Chart:
     slide: np.ndarray  # (.., 2, 11) how far the mesh slides over the picture for a change in each unknown
     blur: np.ndarray  # (.., 2, 2) covariance of a node's place, from the picture's grid and the expression
     structure: np.ndarray  # (.., 2, 2) mean outer product of the detail's gradient
+    owed: np.ndarray | None = None  # (.., 2) how far the mesh has slid since, by a move too small to unwrap again for
 
 
 @dataclass(frozen=True)
@@ -92,10 +95,9 @@ class Unwrapper:
         pose, mesh = head.poses[index].astype(np.float32), head.geometry + spread(head.expression[index], GRID)
         picture_from_camera = (picture_from_display @ head.lens).astype(np.float32)
         points = project(picture_from_camera @ pose, mesh)
-        on_screen = project(head.lens @ pose, mesh)[..., :2]
-        inside = (on_screen > 1) & (on_screen < np.subtract(self._pictures.display_size, 1))
-        inside &= (points[..., :2] > 0) & (points[..., :2] < len(picture))
-        shown = self._shown(mesh, points, pose, len(picture)) * inside.all(-1) * _skin()
+        (height, width), x, y = picture.shape, points[..., 0], points[..., 1]
+        inside = (x > 1) & (y > 1) & (x < width - 1) & (y < height - 1)
+        shown = self._shown(mesh, points, pose) * inside * _skin()
         detail, structure = _detail(sample(picture, cv2.resize(points[..., :2], (_SIZE, _SIZE))), shown)
         down, right = (at_nodes(step) * GRID / _SIZE for step in np.gradient(points[..., :2], axis=(0, 1)))
         texel_from_pixel = inverse(np.stack([right, down], -1))
@@ -109,12 +111,16 @@ class Unwrapper:
             structure,
         )
 
-    def _shown(self, mesh: np.ndarray, points: np.ndarray, pose: np.ndarray, size: int) -> np.ndarray:
+    def _shown(self, mesh: np.ndarray, points: np.ndarray, pose: np.ndarray) -> np.ndarray:
         """(GRID, GRID) 1 where the surface faces the lens and the nose does not hide it."""
         normals = np.cross(*np.gradient(mesh, axis=(0, 1)))
         towards = eye_position(pose) / np.linalg.norm(pose[:, 3])
         facing = normals @ towards / (np.linalg.norm(normals, axis=-1) + 1e-9)
-        reduced = points * np.array([_DEPTH_SIZE / size, _DEPTH_SIZE / size, 1], np.float32)
+        (left, right), (top, bottom) = (cv2.minMaxLoc(points[..., axis])[:2] for axis in (0, 1))
+        scale = (_DEPTH_SIZE - 2) / max(right - left, bottom - top, 1)
+        reduced = cv2.transform(
+            points, np.array([[scale, 0, 0, 1 - scale * left], [0, scale, 0, 1 - scale * top], [0, 0, 1, 0]])
+        )
         depth = self._renderer.depth(torch.from_numpy(reduced).view(1, -1, 3), self._topology, (_DEPTH_SIZE,) * 2)
         nearest = sample(cv2.erode(depth[0].numpy(), np.ones((3, 3))), reduced[..., :2], cv2.INTER_NEAREST)
         return smoothstep(0.2, 0.4, facing) * (points[..., 2] < nearest + 16)
@@ -158,11 +164,10 @@ def inverse(matrices: np.ndarray) -> np.ndarray:
 
 def match(first: Chart, second: Chart, stride: int = 1, levels: int = 2) -> Match:
     """Lucas-Kanade flow at every `stride`th node that both charts show."""
-    rows, columns = np.divmod(np.arange(NODES * NODES), NODES)
-    nodes = np.flatnonzero(first.visible & second.visible & ((rows + columns) % stride == 0))
+    nodes = np.flatnonzero(first.visible & second.visible & (_DIAGONALS % stride == 0))
     if not len(nodes):
         return Match(nodes, np.zeros((0, 2)), np.zeros((0, 2, 2)), 0)
-    starts = (texel_centres(NODES).reshape(-1, 2)[nodes] * _SIZE - 0.5).astype(np.float32)
+    starts = _STARTS[nodes]
     criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
     ends, found, error = cv2.calcOpticalFlowPyrLK(
         first.detail, second.detail, starts, None, winSize=(_WINDOW, _WINDOW), maxLevel=levels, criteria=criteria
@@ -173,7 +178,8 @@ def match(first: Chart, second: Chart, stride: int = 1, levels: int = 2) -> Matc
     # A window holds about 16 independent samples, each as noisy as what is left after the match.
     noise = (1.25 * error[good, 0] + 1) ** 2 / 16
     covariance = noise[:, None, None] * inverse(structure) + first.blur[kept] + second.blur[kept]
-    return Match(kept, (ends - starts)[good], inverse(covariance), len(nodes))
+    flow = (ends - starts)[good] + (0 if first.owed is None else first.owed[kept])
+    return Match(kept, flow, inverse(covariance), len(nodes))
 
 
 def robust_precision(found: Match, misfit: np.ndarray, tolerance: float) -> np.ndarray:

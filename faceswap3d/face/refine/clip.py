@@ -1,6 +1,9 @@
 """Refining a whole clip: grow outward from the frames that landmarks are sure of, adjust, then fit every frame."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +14,11 @@ from faceswap3d.face.refine.follow import LEAST_AGREEMENT, Follower, degrees_apa
 from faceswap3d.face.refine.pictures import Pictures
 from faceswap3d.face.refine.priors import PosePrior, change_between, nudged
 from faceswap3d.face.refine.typical import Typical
+from faceswap3d.render.repeatable import in_order
 
 _SURE_DEGREES = 30.0
 _KEY_REFERENCES = 2
+_PART_FRAMES = 24
 
 
 class Refinement:
@@ -23,9 +28,10 @@ class Refinement:
         self._head, self._landmarks, self._pictures = head, landmarks, pictures
         self._prior, self._unwrapper = PosePrior(head.poses, landmarks.seen), Unwrapper(head, pictures)
         self._follower = Follower(head, self._prior, self._unwrapper)
-        self.found = landmarks.seen.copy()
+        self.found = self._prior.turn < max(_SURE_DEGREES, self._prior.turn.min() + 5)
         self.agreement = np.zeros(len(self.found), np.float32)
-        self._grow(self._prior.turn < max(_SURE_DEGREES, self._prior.turn.min() + 5))
+        for _ in in_order(self._fill, stretches(~self.found, landmarks.cuts)):
+            pass
         still = -np.abs(head.expression[:, ::8, 1]).mean(1)
         frames, merit = np.flatnonzero(self.found), landmarks.presence.clip(0, 20) / 4 + still
         self._keys = choose_keys(head, frames, merit, Typical(head, self._unwrapper, frames))
@@ -34,52 +40,65 @@ class Refinement:
         self.heights = adjust(head, self._prior, self._unwrapper, self._keys, free_focal)
         self._before[:, 2, 3] *= head.lens[0, 0] / focal
 
-    def _grow(self, sure: np.ndarray) -> None:
-        """Fill each stretch between sure frames from both ends. Where flow fails, landmarks give a new start."""
-        cuts = set(self._landmarks.cuts.tolist())
-        solved = sure.copy()
-        for gap in stretches(~sure, self._landmarks.cuts):
-            middle = (gap.start + gap.stop) // 2
-            before = gap.start > 0 and gap.start not in cuts
-            after = gap.stop < len(sure) and gap.stop not in cuts
-            if before:
-                self._extend(solved, gap.start - 1, middle if after else gap.stop, 1)
-            if after:
-                self._extend(solved, gap.stop, gap.start - 1, -1)
-            for index in range(gap.start, gap.stop):
-                if not solved[index] and self._landmarks.seen[index]:
-                    solved[index] = True
-                    self._extend(solved, index, gap.start - 1, -1)
-                if solved[index]:
-                    self._extend(solved, index, gap.stop, 1)
-        self.found = solved
+    def _fill(self, gap: slice) -> None:
+        """Fill a stretch between sure frames from both ends. Where flow fails, landmarks give a new start."""
+        found, cuts = self.found, self._landmarks.cuts
+        before, after = gap.start > 0 and gap.start not in cuts, gap.stop < len(found) and gap.stop not in cuts
+        if before:
+            self._extend(gap.start - 1, (gap.start + gap.stop) // 2 if after else gap.stop, 1)
+        if after:
+            self._extend(gap.stop, gap.start - 1, -1)
+        for index in range(gap.start, gap.stop):
+            if not found[index] and self._landmarks.presence[index] > 0:
+                found[index] = True
+                self._extend(index, gap.start - 1, -1)
+            if found[index]:
+                self._extend(index, gap.stop, 1)
 
-    def _extend(self, solved: np.ndarray, start: int, stop: int, step: int) -> None:
-        end = start + step
-        while end != stop and not solved[end] and end in self._pictures:
-            end += step
-        if end != start + step:
-            solved[self._follower.grow(start, range(start + step, end, step))] = True
+    def _extend(self, start: int, stop: int, step: int) -> None:
+        def is_open(index: int) -> bool:
+            return not self.found[index] and index in self._pictures
+
+        indices = range(start + step, stop, step)
+        if indices and is_open(indices[0]):
+            self.found[self._follower.grow(start, takewhile(is_open, indices))] = True
 
     def fit_frames(self) -> Iterator[int]:
         """Fit each frame to the nearest key frames and to the frame before, yielding its index."""
-        poses, key_poses = self._head.poses, self._head.poses[self._keys]
-        charts = [self._unwrapper.chart(index) for index in self._keys]
+        # Each key is a reference as it stands now, whichever part is fitted first.
+        keys = _Keys(self._keys, self._head.poses[self._keys], list(in_order(self._unwrapper.chart, self._keys)))
+        for part in in_order(partial(self._fit_part, keys), self._parts()):
+            yield from part
+
+    def _parts(self) -> Iterator[range]:
+        """Stretches that are fitted apart. They are cut only where the landmarks are sure."""
         for stretch in stretches(self.found, self._landmarks.cuts):
-            previous: list[Chart] = []
+            start = stretch.start
             for index in range(stretch.start, stretch.stop):
-                # Start with the correction that the frame before needed, or else the nearest key frame.
-                like = (
-                    index - 1
-                    if previous
-                    else self._keys[degrees_apart(self._before[self._keys], self._before[index]).argmin()]
-                )
-                if index not in self._keys:
-                    poses[index] = nudged(poses[index], change_between(self._before[like], poses[like]))
-                nearest = np.argsort(degrees_apart(key_poses, poses[index]))[:_KEY_REFERENCES]
-                chart, agreement = self._follower.fit(index, [charts[k] for k in nearest] + previous)
-                self.agreement[index] = max(agreement[: len(nearest)])
-                if max(agreement) < LEAST_AGREEMENT and self._landmarks.seen[index]:
-                    poses[index] = self._before[index]
-                previous = [chart]
-                yield index
+                if index - start >= _PART_FRAMES and self._prior.turn[index] < _SURE_DEGREES:
+                    yield range(start, index)
+                    start = index
+            yield range(start, stretch.stop)
+
+    def _fit_part(self, keys: "_Keys", part: range) -> range:
+        poses, before = self._head.poses, self._before
+        like = int(degrees_apart(before[keys.indices], before[part.start]).argmin())
+        correction = change_between(before[keys.indices[like]], keys.poses[like])
+        previous: list[Chart] = []
+        for index in part:
+            # Start with the correction that the frame before needed, or else the nearest key frame.
+            if index not in keys.indices:
+                poses[index] = nudged(poses[index], correction)
+            nearest = np.argsort(degrees_apart(keys.poses, poses[index]))[:_KEY_REFERENCES]
+            chart, agreement = self._follower.fit(index, [keys.charts[k] for k in nearest] + previous)
+            self.agreement[index] = max(agreement[: len(nearest)])
+            if max(agreement) < LEAST_AGREEMENT and self._landmarks.presence[index] > 0:
+                poses[index] = before[index]
+            previous, correction = [chart], change_between(before[index], poses[index])
+        return part
+
+
+class _Keys(NamedTuple):
+    indices: list[int]
+    poses: np.ndarray
+    charts: list[Chart]

@@ -1,6 +1,7 @@
 """Fitting one frame's pose to frames that are already solved."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -40,10 +41,10 @@ class Follower:
             self._head.poses[index] = nudged(self._head.poses[index], change)
             self._head.expression[index] += np.tensordot(change[6:], self._head.modes, 1)
             spoken += change[6:]
-            moved = np.abs(chart.slide[chart.visible][..., _FREE] @ change)
+            moved = chart.slide[..., _FREE] @ change
+            if not chart.visible.any() or np.median(np.abs(moved[chart.visible])) < 0.6:
+                return replace(chart, owed=moved), agreement
             chart = self._unwrapper.chart(index)
-            if not moved.size or np.median(moved) < 0.6:
-                break
         return chart, agreement
 
     def grow(self, start: int, indices: Iterable[int]) -> list[int]:

@@ -1,41 +1,57 @@
-"""Grey crops of a clip's frames, spooled to a temporary file so that they can be visited in any order."""
+"""Grey pictures of a face, cut from a clip's frames without resampling. The survey cuts most, so as to read it once."""
 
-import tempfile
-from pathlib import Path
+import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from faceswap3d.face.window import Window, exposure_of
-from faceswap3d.geometry.transforms import scaling
-from faceswap3d.media import Footage, Frame
+from faceswap3d.face.spool import Spool
+from faceswap3d.face.window import exposure_of
+from faceswap3d.geometry.boxes import box_around
+from faceswap3d.geometry.template import rigidity, template
+from faceswap3d.geometry.transforms import fit_similarity, scaling, transform
+from faceswap3d.media import Box, Footage, Frame
 from faceswap3d.media.encoding import encode
 from faceswap3d.media.tints import LUMINANCE
 
+_MARGIN_MM, _LOST_MARGIN_MM = 30.0, 135.0  # round landmarks, and round where a lost face may be
+_MAX_PIXELS_PER_MM = 2.6  # so at least half that, where the plate has as many. Fewer make a pose measurably worse
+
+
+class Cut(NamedTuple):
+    """Part of a frame, in blocks of step x step pixels."""
+
+    number: int
+    box: Box
+    step: int
+
+    @classmethod
+    def around(cls, footage: Footage, number: int, landmarks: np.ndarray, lost: bool = False) -> "Cut":
+        """If the face is `lost`, these are the landmarks of the nearest frame that has some."""
+        plate_from_display = np.linalg.inv(footage.display_from_stored)
+        per_mm = fit_similarity(template(), landmarks, rigidity())[0] * np.linalg.svdvals(plate_from_display[:2, :2])
+        margin = per_mm[0] * (_LOST_MARGIN_MM if lost else _MARGIN_MM)
+        box = box_around(transform(plate_from_display, landmarks[:, :2]), margin, footage)
+        return cls(number, box, min(math.ceil(per_mm[1] / _MAX_PIXELS_PER_MM), box.x1 - box.x0, box.y1 - box.y0))
+
+    def grey(self, frame: Frame) -> np.ndarray:
+        """Encoded, as uint8."""
+        luminance = cv2.transform(frame.linear(self.box, self.step), LUMINANCE[None])
+        return cv2.convertScaleAbs(encode(luminance * exposure_of(luminance)), alpha=255)
+
 
 class Pictures:
-    def __init__(self, footage: Footage, folder: Path) -> None:
-        self.display_size = footage.display_size
-        self._footage, self._file = footage, tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._places: dict[int, tuple[int, int, np.ndarray]] = {}
+    """By the index of their frame. `spool` holds the grey picture of each of the `cuts`."""
 
-    def spool(self, index: int, frame: Frame, square: np.ndarray, size: int) -> None:
-        """`square` gives display pixels from the unit square."""
-        plate_from_crop = np.linalg.inv(self._footage.display_from_stored) @ square
-        crop = Window.around(frame, self._footage, plate_from_crop, size).crop(plate_from_crop, size)
-        grey = encode(cv2.transform(crop, LUMINANCE[None] * exposure_of(crop)))
-        self._places[index] = (self._file.tell(), size, scaling(size) @ np.linalg.inv(square))
-        self._file.write(cv2.convertScaleAbs(grey, alpha=255).tobytes())
+    def __init__(self, footage: Footage, cuts: dict[int, Cut], spool: Spool) -> None:
+        self._plate_from_display, self._cuts, self._spool = np.linalg.inv(footage.display_from_stored), cuts, spool
 
     def __contains__(self, index: int) -> bool:
-        return index in self._places
+        return index in self._cuts
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         """The float32 picture, and the map to its pixels from display pixels."""
-        offset, size, picture_from_display = self._places[index]
-        self._file.seek(offset)
-        pixels = np.frombuffer(self._file.read(size * size), np.uint8).reshape(size, size)
-        return pixels.astype(np.float32), picture_from_display
-
-    def close(self) -> None:
-        self._file.close()
+        cut = self._cuts[index]
+        picture_from_plate = scaling(1 / cut.step) @ scaling(1, -cut.box.x0, -cut.box.y0)
+        return self._spool[cut].astype(np.float32), picture_from_plate @ self._plate_from_display

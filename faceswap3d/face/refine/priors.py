@@ -1,5 +1,6 @@
 """What the landmarks say about each pose, as a Gaussian prior on a small change to it."""
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -10,7 +11,7 @@ TURNED = (52.0, 62.0)  # degrees of the landmarks' yaw, over which the outline c
 
 def nudged(pose: np.ndarray, change: np.ndarray) -> np.ndarray:
     """A (3, 4) pose turned about the head's axes by change[:3], and shifted along the camera's by change[3:6]."""
-    return rigid(pose[:, :3] @ Rotation.from_rotvec(change[:3]).as_matrix(), pose[:, 3] + change[3:6])
+    return rigid(pose[:, :3] @ cv2.Rodrigues(change[:3])[0], pose[:, 3] + change[3:6])
 
 
 def change_between(pose: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 
 from faceswap3d.face.refine.charts import Head, Unwrapper
 from faceswap3d.face.refine.follow import degrees_apart
+from faceswap3d.render.repeatable import in_order
 
 _SAMPLES = 32
 _PEER_DEGREES = 15.0
@@ -17,7 +18,7 @@ class Typical:
     def __init__(self, head: Head, unwrapper: Unwrapper, frames: np.ndarray) -> None:
         self._head, self._unwrapper, self._verdicts = head, unwrapper, dict[int, bool]()
         sample = frames[np.linspace(0, len(frames) - 1, min(_SAMPLES, len(frames))).round().astype(int)]
-        self._poses, self._details = head.poses[sample], np.stack([self._detail(index) for index in sample])
+        self._poses, self._details = head.poses[sample], np.stack(list(in_order(self._detail, sample)))
 
     def __call__(self, index: int) -> bool:
         if index not in self._verdicts:
@@ -26,10 +27,12 @@ class Typical:
         return self._verdicts[index]
 
     def _detail(self, index: int) -> np.ndarray:
-        return self._unwrapper.chart(index).detail.ravel().astype(np.float32) - 128
+        return self._unwrapper.chart(index).detail[::2, ::2].ravel().astype(np.float32) - 128
 
 
 def _is_like(detail: np.ndarray, peers: np.ndarray) -> bool:
     details = np.vstack([detail, peers])
-    likeness = details @ np.median(peers, 0) / (np.linalg.norm(details, axis=1) + 1e-6)
+    # The median, which NumPy sorts for faster than it selects.
+    usual = np.sort(np.ascontiguousarray(peers.T))[:, [(len(peers) - 1) // 2, len(peers) // 2]].mean(1)
+    likeness = details @ usual / (np.linalg.norm(details, axis=1) + 1e-6)
     return bool(likeness[0] >= _LEAST_LIKENESS * np.percentile(likeness[1:], 75))
