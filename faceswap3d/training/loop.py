@@ -24,7 +24,7 @@ from faceswap3d.training.team import ALONE, Losses, Team
 _REPORTS = 20  # this many checkpoints and previews a run,
 _REPORT_SECONDS = (10.0, 300.0)  # but never closer or further apart than these,
 _SAVING_SHARE, _SHOWING_SHARE = 0.025, 0.01  # and within those limits, in no more than these shares of its time
-_SAVED_BYTES_A_SECOND = 3e8  # until a checkpoint has been timed
+_SAVED_BYTES_A_SECOND = 1e8  # a guess for the first checkpoint, which also brings a preview
 _WARM_UP = 0.02
 _FINAL_RATE = 0.05
 _SETBACK = 1.5
