@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from faceswap3d.errors import InputError, UsageError
+from faceswap3d.errors import InputError, UsageError, first_line
 from faceswap3d.files import writing
 from faceswap3d.media import UNSEALED
 from faceswap3d.render.proof import require_true
@@ -142,8 +142,7 @@ def step_on_gpu(workspace: Workspace, trainee: Trainee, settings: TrainSettings)
     try:
         return replayed(trainee)
     except RuntimeError as error:
-        cause = str(error).partition("\n")[0]
-        note(f"training without a CUDA graph, which is slower ({cause}); --plain does not try one")
+        note(f"training without a CUDA graph, which is slower ({first_line(error)}); --plain does not try one")
         return trainee.losses
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, distributed
 
-from faceswap3d.errors import ResourceError
+from faceswap3d.errors import ResourceError, first_line
 
 Losses = Callable[..., dict[str, Tensor]]
 
@@ -74,5 +74,5 @@ def _reaching_others() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        cause = str(error).partition("\n")[0]
+        cause = first_line(error)
         raise ResourceError(f"another process of this training has stopped or cannot be reached: {cause}") from error
