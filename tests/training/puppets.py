@@ -49,7 +49,7 @@ def _track(rng, frames):
 
 def _crops(rng, track, size):
     """It also fills in the track's portrait."""
-    cpu, portrait = torch.device("cpu"), Portrait.of_track(track)
+    cpu = torch.device("cpu")
     painter = Painter(select_renderer("cpu", cpu), cpu)
     freckles = 0.8 + 0.2 * resize(rng.random((48, 48, 3), np.float32), 256)
     skin = freckles * (0.4 + 0.6 * plain_skin(256)[..., None]) * rng.uniform(0.5, 0.8, 3)
@@ -58,5 +58,7 @@ def _crops(rng, track, size):
         points = project(crop_from_head, track.geometry + spread(expression, GEOMETRY_SIZE))
         colour, face = np.dsplit(painter.paint(points, skin * rng.uniform(0.8, 1.1), (size, size)), [3])
         crop = colour + 0.2 * (1 - face)
-        portrait.add(crop, project(crop_from_head, track.neutral + expression))
+        landmarks = project(crop_from_head, track.neutral + expression)
+        for name, value in vars(Portrait.of_view(crop, landmarks[:, :2], landmarks)).items():
+            getattr(track, name)[:] += value
         yield (255 * np.dstack([crop, face, 1 - face]).clip(0, 1)).round().astype(np.uint8)
