@@ -1,12 +1,11 @@
 """Art on the skin. It is drawn straight from its own texels, so it never passes through the face's small texture."""
 
-from collections.abc import Iterable
 from functools import cache
 
 import cv2
 import numpy as np
 
-from faceswap3d.composite.painter import Painter
+from faceswap3d.composite.painter import Painter, window_of
 from faceswap3d.geometry.landmarks import EYES, MOUTH
 from faceswap3d.geometry.scene import Decal, EditedScene
 from faceswap3d.geometry.template import region
@@ -19,14 +18,15 @@ _SKIN_SIZE = 512
 
 def with_decals(face: np.ndarray, scene: EditedScene, points: np.ndarray, painter: Painter, samples: int) -> np.ndarray:
     """(H, W, 3) `face`, drawn at `points` and not premultiplied, with the scene's decals."""
-    size = (len(face), face.shape[1])
-
-    def drawn(decal: Decal) -> np.ndarray:
-        art, places = _bordered(decal)
-        return painter.paint_straight(points, art, size, samples, places / art.shape[1::-1])
-
-    skin = painter.paint_straight(points, _skin()[..., None], size, samples)
-    return _inked(face, scene, ((drawn(decal) * skin, decal.mode) for decal in scene.decals))
+    inked, size = face.copy(), (len(face), face.shape[1])
+    for decal in scene.decals:
+        if not (under := _under(decal)).any():
+            continue
+        (part, inside), (art, places) = window_of(points, size, under), _bordered(decal)
+        layer = painter.paint_straight(inside, art, face[part].shape[:2], samples, places / art.shape[1::-1])
+        layer *= painter.paint_straight(inside, _skin()[..., None], face[part].shape[:2], samples)
+        _ink(inked[part], face[part], scene, layer, decal.mode)
+    return inked
 
 
 def flat_texture(scene: EditedScene, size: int = 1024) -> np.ndarray:
@@ -35,9 +35,10 @@ def flat_texture(scene: EditedScene, size: int = 1024) -> np.ndarray:
     if scene.decals:
         size = max(size, len(texture))
         skin = cv2.resize(_skin(), (size, size))[..., None]
-        layers = [in_uv(decal, size) * skin for decal in scene.decals]
-        texture = cv2.resize(texture, (size, size), interpolation=cv2.INTER_CUBIC)
-        texture = _inked(texture, scene, zip(layers, (decal.mode for decal in scene.decals), strict=True))
+        bare = cv2.resize(texture, (size, size), interpolation=cv2.INTER_CUBIC)
+        texture = bare.copy()
+        for decal in scene.decals:
+            _ink(texture, bare, scene, in_uv(decal, size) * skin, decal.mode)
     return texture if scene.relight is None else texture * cv2.resize(scene.relight, texture.shape[:2])
 
 
@@ -52,16 +53,19 @@ def _bordered(decal: Decal) -> tuple[np.ndarray, np.ndarray]:
     return np.pad(decal.art, ((1, 1), (1, 1), (0, 0))), decal.places * np.array(decal.art.shape[1::-1], np.float32) + 1
 
 
-def _inked(face: np.ndarray, scene: EditedScene, layers: Iterable[tuple[np.ndarray, str]]) -> np.ndarray:
-    """White paint is the skin's own brightness, with its creases and shadows, in the colour of the light."""
-    tint = scene.light.mean((0, 1))
-    white = (face @ LUMINANCE).clip(1e-9)[..., None] * (tint / (tint @ LUMINANCE) / _SKIN_REFLECTANCE)
-    face = face.copy()
-    for layer, mode in layers:
-        where = layer[..., 3] > 0
-        alpha, under = layer[where, 3:], face[where]
-        face[where] = under + alpha * (_blended(mode, under, layer[where, :3] / alpha, white[where]) - under)
-    return face
+def _under(decal: Decal) -> np.ndarray:
+    """(G, G) the corners of every cell of the mesh that the art, with its border, may touch."""
+    border, near = 1 / min(decal.art.shape[:2]), np.ones((3, 3))
+    inside = (cv2.dilate(decal.places, near) > -border) & (cv2.erode(decal.places, near) < 1 + border)
+    return inside[..., 0] & inside[..., 1]
+
+
+def _ink(face: np.ndarray, bare: np.ndarray, scene: EditedScene, layer: np.ndarray, mode: str) -> None:
+    """In place. White paint is `bare` skin's own brightness, with its creases and shadows, in the light's colour."""
+    tint, where = np.array(cv2.mean(scene.light)[:3], np.float32), layer[..., 3] > 0
+    white = (bare[where] @ LUMINANCE).clip(1e-9)[:, None] * (tint / (tint @ LUMINANCE) / _SKIN_REFLECTANCE)
+    alpha, under = layer[where, 3:], face[where]
+    face[where] = under + alpha * (_blended(mode, under, layer[where, :3] / alpha, white) - under)
 
 
 def _blended(mode: str, under: np.ndarray, art: np.ndarray, white: np.ndarray) -> np.ndarray:

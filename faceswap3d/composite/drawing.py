@@ -8,17 +8,16 @@ import numpy as np
 from faceswap3d.composite.decals import with_decals
 from faceswap3d.composite.halves import to_half
 from faceswap3d.composite.outline import REACH_MM, off_old_face, outline_shift
-from faceswap3d.composite.painter import Painter, bounds_of
+from faceswap3d.composite.painter import Painter, pixel_centres, window_of
 from faceswap3d.composite.relighting import SPILL_MM, spilled
 from faceswap3d.geometry.boxes import box_around
 from faceswap3d.geometry.camera import project
-from faceswap3d.geometry.scene import UV_MM, EditedScene
+from faceswap3d.geometry.scene import FACE_MM, UV_MM, EditedScene
 from faceswap3d.geometry.transforms import scaling, smoothstep, transform
 from faceswap3d.media import Footage, Frame
 from faceswap3d.render.cpu.compiler import kernel
 from faceswap3d.store.take import Element
 
-_FACE_MM = 140.0
 _DECAL_SAMPLES = 3
 
 
@@ -33,8 +32,7 @@ def draw(scene: EditedScene, footage: Footage, frame: Frame, painter: Painter) -
     shift, old_face = outline_shift(scene, new, old, size, painter, reach)
     if scene.reshaped is not None:
         shift = off_old_face(shift, old_face, coverage)
-    centres = (np.arange(count) + 0.5 for count in shift.shape[1::-1])
-    cells = np.dstack(np.meshgrid(*centres)) * np.divide(size, shift.shape[:2])[::-1] + (box.x0, box.y0)
+    cells = pixel_centres(shift.shape) * np.divide(size, shift.shape[:2])[::-1] + (box.x0, box.y0)
 
     def from_crop(matte: np.ndarray, places: np.ndarray) -> np.ndarray:
         if matte.min() == matte.max():
@@ -63,7 +61,7 @@ def draw(scene: EditedScene, footage: Footage, frame: Frame, painter: Painter) -
     mattes["matte"] *= scene.strength
     return Element(
         box,
-        _FACE_MM * scene.pixels_per_mm,
+        FACE_MM * scene.pixels_per_mm,
         face=to_half(face),
         unedited=None if unedited is None else to_half(unedited),
         relight=None if relight is None else to_half(relight),
@@ -97,9 +95,9 @@ def _layers(
     masks = (scene.painted, scene.plain, scene.inner)
     layers = cv2.merge([texture, *(cv2.resize(mask, texture.shape[:2], interpolation=filter_) for mask in masks)])
     face, planes = np.zeros((*size, 3), np.float32), np.zeros((4, *size), np.float32)
-    rows, columns = part = bounds_of(points, size)
-    corner, inside = np.array([columns.start, rows.start, 0], np.float32), face[part].shape[:2]
-    _separate(painter.paint(points - corner, layers, inside, samples), rows.start, columns.start, face, planes)
+    (rows, columns), inside = window_of(points, size)
+    drawn = painter.paint(inside, layers, face[rows, columns].shape[:2], samples)
+    _separate(drawn, rows.start, columns.start, face, planes)
     return face, planes
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import scipy  # which loads `optimize` only when it is used
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.optimize import nnls
 from scipy.special import ndtri
 
 from faceswap3d.composite.grain import MAX_SIZE, USUAL_SLOPE, Grain, Response, kernel_of
@@ -173,7 +173,7 @@ def _shape(noise: np.ndarray) -> tuple[float, float]:
     fits = []
     for size in _SIZES:
         terms = np.c_[_unlike(size, _LAGS), _LAGS**2]
-        (variance, _), error = nnls(terms * (seen[0] / seen)[:, None], np.ones(len(_LAGS)))
+        (variance, _), error = scipy.optimize.nnls(terms * (seen[0] / seen)[:, None], np.ones(len(_LAGS)))
         fits.append((error, float(np.sqrt(variance * seen[0])), float(size)))
     return min(fits)[1:]
 

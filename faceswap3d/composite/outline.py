@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from faceswap3d.composite.painter import Painter
+from faceswap3d.composite.painter import Painter, pixel_centres
 from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.scene import Scene
 from faceswap3d.geometry.transforms import sample, smoothstep
@@ -44,7 +44,7 @@ def off_old_face(shift: np.ndarray, old_face: np.ndarray, coverage: np.ndarray) 
     depth = cv2.GaussianBlur(cv2.distanceTransform((old_face > 0.3).astype(np.uint8), cv2.DIST_L2, 5), (0, 0), 0.7)
     way_out = -depth.clip(0, 1e4)[..., None] * np.dstack(np.gradient(depth.clip(0, 1e4))[::-1]) * cell
     outside = smoothstep(1, 0.7, cv2.resize(coverage, cells, interpolation=cv2.INTER_AREA))[..., None]
-    centres = np.dstack(np.meshgrid(*(np.arange(count) + 0.5 for count in cells)))
+    centres = pixel_centres(shift.shape)
     # A graze is left alone: it is the jaw meeting the neck, and pushing it would roughen the outline.
     astray = cv2.GaussianBlur(smoothstep(1.5, 3, sample(depth, centres + shift / cell)), (0, 0), 1)[..., None]
     for _ in range(3):

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
 import torch
 
@@ -26,7 +27,7 @@ class Painter:
 
         (G, G, 2) `uv` stands in for the grid's own.
         """
-        topology = _topology(len(points), self._mirrored, self._device)
+        topology = topology_of(len(points), self._mirrored, self._device)
         if uv is not None:
             topology = Topology(topology.triangles, self._batch(uv).view(-1, 2))
         mesh, image = self._batch(points).flatten(1, 2), self._batch(texture).permute(0, 3, 1, 2)
@@ -36,26 +37,37 @@ class Painter:
         self, points: np.ndarray, texture: np.ndarray, size: tuple[int, int], samples: int, uv: np.ndarray | None = None
     ) -> np.ndarray:
         """(H, W, C) as `paint`, but not premultiplied, and 0 off the mesh."""
-        layers = self.paint(points, texture, size, samples, uv)
-        return layers[..., :-1] / np.maximum(layers[..., -1:], 1e-3)
+        picture, (part, inside) = np.zeros((*size, texture.shape[-1]), np.float32), window_of(points, size)
+        *planes, coverage = cv2.split(self.paint(inside, texture, picture[part].shape[:2], samples, uv))
+        picture[part] = cv2.merge(list(planes / np.maximum(coverage, 1e-3))).reshape(picture[part].shape)
+        return picture
 
     def depth(self, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """(H, W) of the nearest surface, whichever way it faces, and infinity where there is none."""
         mesh, topology = self._batch(points).flatten(1, 2), _two_sided(len(points), self._device)
-        return self._renderer.rasterize(mesh, topology, size).depth[0].cpu().numpy()
+        return self._renderer.depth(mesh, topology, size)[0].cpu().numpy()
 
     def _batch(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device, torch.float32)[None]
 
 
-def bounds_of(points: np.ndarray, size: tuple[int, int]) -> tuple[slice, slice]:
-    """The rows and columns of a picture that (..., 3) points span. They are never empty."""
+def pixel_centres(shape: tuple[int, ...]) -> np.ndarray:
+    """(H, W, 2) x and y, for a picture of this shape."""
+    return np.dstack(np.meshgrid(np.arange(shape[1]) + 0.5, np.arange(shape[0]) + 0.5))
+
+
+def window_of(
+    points: np.ndarray, size: tuple[int, int], chosen: np.ndarray | None = None
+) -> tuple[tuple[slice, slice], np.ndarray]:
+    """The rows and columns, never none, that (G, G, 3) `points` or the `chosen` of them span; and all within those."""
 
     def span(places: np.ndarray, count: int) -> slice:
         first = int(np.fmin(np.fmax(places.min(), 0), count - 1))
         return slice(first, int(np.fmax(np.fmin(places.max() + 1, count), first + 1)))
 
-    return span(points[..., 1], size[0]), span(points[..., 0], size[1])
+    spanned = points if chosen is None else points[chosen]
+    rows, columns = span(spanned[..., 1], size[0]), span(spanned[..., 0], size[1])
+    return (rows, columns), points - np.array([columns.start, rows.start, 0], np.float32)
 
 
 @cache
@@ -65,6 +77,6 @@ def _two_sided(size: int, device: torch.device) -> Topology:
 
 
 @cache
-def _topology(size: int, mirrored: bool, device: torch.device) -> Topology:
+def topology_of(size: int, mirrored: bool, device: torch.device) -> Topology:
     grid = grid_topology(size)
     return Topology(grid.triangles.flip(1) if mirrored else grid.triangles, grid.uv).to(device)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from faceswap3d.composite.painter import pixel_centres
 from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.scene import Scene
@@ -31,7 +32,7 @@ def spilled(
 
     coverage, skin = small(mattes["coverage"]), small(mattes["skin"] * (1 - mattes["occlusion"]))
     scale = np.divide(cells, size)
-    places = np.dstack(np.meshgrid(*(np.arange(count) + 0.5 for count in cells))) + cv2.resize(shift, cells) * scale
+    places = pixel_centres(coverage.shape) + cv2.resize(shift, cells) * scale
     bent = broaden(sample(small(frame.linear(box)), places)).clip(0)
     logs = np.log(bent + np.float32(0.05 * np.average(bent.mean(-1), weights=skin + 1e-9) + 1e-9))
     on_head = np.maximum(cv2.erode(coverage, np.ones((7, 7))), _on_head(scene, places / scale + (box.x0, box.y0)))
@@ -42,16 +43,17 @@ def spilled(
     # The mesh's last few millimetres turn away too steeply to speak for what lies beyond.
     firm = smoothstep(0.6, 1, cv2.GaussianBlur(coverage, (0, 0), 4 / cell_mm))
     beyond = cv2.GaussianBlur(fill_in(small(gain), firm * coverage), (0, 0), 2 / cell_mm)
-    own = mattes["matte"][..., None]
-    return own * gain + (1 - own) * cv2.resize(1 + share[..., None] * (beyond - 1), size)
+    around = cv2.resize(1 + share[..., None] * (beyond - 1), size)
+    return around + cv2.cvtColor(mattes["matte"], cv2.COLOR_GRAY2RGB) * (gain - around)
 
 
 def _on_head(scene: Scene, pixels: np.ndarray) -> np.ndarray:
     """(H, W) near 1 at those (H, W, 2) pixels of the plate where a head or neck could be."""
     centres = project(scene.plate_from_head, _HEAD[:, :3].astype(float))
-    rays = (pixels[..., None, :] - centres[:, :2]) @ np.linalg.inv(scene.plate_from_camera[:2, :2]).T
-    beyond = (np.linalg.norm(rays, axis=-1) * centres[:, 2] - _HEAD[:, 3]).min(-1)
-    return smoothstep(4, -10, beyond).astype(np.float32)
+    rays_from_pixels = np.linalg.inv(scene.plate_from_camera[:2, :2])
+    x, y = cv2.split(cv2.transform(pixels.astype(np.float32), rays_from_pixels))
+    spheres = np.c_[centres[:, :2] @ rays_from_pixels.T, centres[:, 2], _HEAD[:, 3]].tolist()
+    return smoothstep(4, -10, np.min([cv2.magnitude(x - a, y - b) * z - radius for a, b, z, radius in spheres], 0))
 
 
 def _skin_key(logs: np.ndarray, skin: np.ndarray) -> np.ndarray:

@@ -19,9 +19,10 @@ from faceswap3d.media.tints import LUMINANCE
 _DIRECTIONS = 8
 _RINGS_AN_OCTAVE = 3
 _LOWEST = 3.0  # cycles across the face
-_DEPTH = 0.02  # lenses differ in what they pass below this share of the power, so it is not read
+_DEPTH = 0.03  # lenses differ in what they pass below this share of the power, so it is not read
 _SCATTER = 0.6  # of the logarithm of two people's power in one bin
 _SPREADS = np.array([0.45, 0.15, 0.1, 0.1])  # between people: of gain, tilt, and the two terms of direction
+_HARDNESSES = (0.1, 0.5, 0.8, 1.0)  # the share of a lens's variance that is a disc; a Gaussian has the rest
 _SHUTTERS = np.linspace(0, 1, 21)
 _LEAST_EVIDENCE = 4.0
 
@@ -79,11 +80,14 @@ class Spectra:
         return float(np.sqrt(np.trace(self.motion)))
 
     def defocus(self, grain: Grain, shutter: float) -> float:
-        """The standard deviation of the blur that the new face lacks, in pixels; negative if it is the softer."""
-        (costs,) = self.costs(grain, np.array([shutter]))
-        return _likeliest(self._defocuses, costs)
+        """The standard deviation of the blur that the new face lacks, in pixels; negative if it is the softer.
 
-    def costs(self, grain: Grain, shutters: np.ndarray) -> np.ndarray:
+        Each kind of lens is tried: a hard disc lets ripples through, which pass for a narrower blur of a softer kind.
+        """
+        costs = np.hstack([self.costs(grain, np.array([shutter]), hardness)[0] for hardness in _HARDNESSES])
+        return _likeliest(np.tile(self._defocuses, len(_HARDNESSES)), costs)
+
+    def costs(self, grain: Grain, shutters: np.ndarray, hardness: float = 0.5) -> np.ndarray:
         """(shutters, defocuses) negative log-likelihoods, with the difference between the people fitted to each."""
         across, down = self.frequencies.mean(1).T
         radii, angles = np.hypot(across, down), np.arctan2(down, across)
@@ -94,7 +98,7 @@ class Spectra:
         noise = self._noise(grain)
         contrast = np.exp(np.log(self.plate / self.face)[tilt < tilt.min() + 0.8].mean()).clip(0.25, 4)
         floor = self.plate[radii > 0.35].min() + noise + _DEPTH * contrast * self.face
-        passed, prior = self._passed(shutters), np.diag(_SPREADS**-2)
+        passed, prior = self._passed(shutters, hardness), np.diag(_SPREADS**-2)
         people = np.zeros((*passed.shape[:2], 4))
         for _ in range(6):
             blurred = self.face * np.exp(people @ terms.T) * passed
@@ -112,11 +116,11 @@ class Spectra:
         widest = max(MAX_DEFOCUS * self.width, 1)
         return np.r_[-np.geomspace(widest / 3, 0.2, 8), 0, np.geomspace(0.2, widest, 36)]
 
-    def _passed(self, shutters: np.ndarray) -> np.ndarray:
+    def _passed(self, shutters: np.ndarray, hardness: float) -> np.ndarray:
         """(shutters, defocuses, B) the share of power that each blur lets through."""
         x = 2 * np.pi * np.linalg.norm(self.frequencies, axis=-1) * self._defocuses[:, None, None]
-        disc = special.j0(1.4 * x) + special.jv(2, 1.4 * x)  # with half of the variance, and a Gaussian has the rest
-        lens = np.where(x < 0, 1 + x**2, disc**2 * np.exp(-0.51 * x**2))
+        rim = 2 * np.sqrt(hardness) * np.maximum(x, 1e-6)
+        lens = np.where(x < 0, 1 + x**2, (2 * special.j1(rim) / rim) ** 2 * np.exp((hardness - 1) * x**2))
         cycles = np.sqrt(np.einsum("bki,ij,bkj->bk", self.frequencies, self.motion, self.frequencies).clip(0))
         return np.einsum("sbk,dbk->sdb", np.sinc(shutters[:, None, None] * cycles) ** 2, lens) / cycles.shape[1]
 

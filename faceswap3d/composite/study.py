@@ -42,8 +42,9 @@ def study_optics(footage: Footage, track: Track, render: Callable[[Frame], Eleme
     for halving in range(_HALVINGS + 1):
         if halving:
             study.read(_between(defocus, found))
-        for index in seen.keys() - defocus.keys():
-            defocus[index] = _credible(seen[index].defocus(grain, shutter), seen[index].width)
+        new = sorted(seen.keys() - defocus.keys())
+        solved = in_order(lambda each: _credible(each.defocus(grain, shutter), each.width), map(seen.__getitem__, new))
+        defocus.update(zip(new, solved, strict=True))
     return Optics(grain, shutter, track.numbers, _curve(defocus, len(track.numbers)), study.rates)
 
 

@@ -120,18 +120,20 @@ class Shading:
     def _unshadowed(self, towards: np.ndarray, penumbra: float) -> np.ndarray:
         """(G, G) from a depth map as the light sees the face, read over a disc of `penumbra` mm."""
         view = Rotation.align_vectors([[0, 0, -1]], [towards])[0].as_matrix()
-        points, normals = self._scene.geometry @ view.T, self._normals @ view.T
-        points += (2 * penumbra, 2 * penumbra, 1e4) - points.min((0, 1))  # far enough to be free of perspective
-        columns, rows = np.ceil((points.max((0, 1))[:2] + 2 * penumbra) / _SHADOW_CELL_MM).astype(int).clip(1, 1024)
-        nearest = self._painter.depth(points / (_SHADOW_CELL_MM, _SHADOW_CELL_MM, 1), (rows, columns)).clip(0, 2e4)
+        turned = (cv2.transform(each, view) for each in (self._scene.geometry, self._normals))
+        points, normals = (np.array(cv2.split(each), np.float32) for each in turned)
+        points -= points.min((1, 2), keepdims=True)
+        points += np.array([2 * penumbra, 2 * penumbra, 1e4], np.float32)[:, None, None]  # too far for any perspective
+        columns, rows = np.ceil((points.max((1, 2))[:2] + 2 * penumbra) / _SHADOW_CELL_MM).astype(int).clip(1, 1024)
+        nearest = self._painter.depth(cv2.merge([*points[:2] / _SHADOW_CELL_MM, points[2]]), (rows, columns)).clip(
+            0, 2e4
+        )
         # Taps follow the skin's own plane, a little above it, so that it does not shadow itself.
-        slope = normals[..., :2] / np.maximum(-normals[..., 2:], 0.2)
-        points += normals * _SHADOW_CELL_MM
-        lit = np.zeros(points.shape[:2], np.float32)
-        for tap in _TAPS:
-            step = tap * penumbra
-            ahead = sample(nearest, (points[..., :2] + step) / _SHADOW_CELL_MM, cv2.INTER_NEAREST)
-            lit += smoothstep(5, 1, points[..., 2] + np.minimum(slope @ step, 0) - ahead)
+        slope = normals[:2] / np.maximum(-normals[2], 0.2)
+        (x, y, z), lit = points + normals * _SHADOW_CELL_MM, np.zeros(points.shape[1:], np.float32)
+        for right, down in (penumbra * np.array(_TAPS)).tolist():
+            ahead = sample(nearest, cv2.merge([x + right, y + down]) / _SHADOW_CELL_MM, cv2.INTER_NEAREST)
+            lit += smoothstep(5, 1, z + np.minimum(slope[0] * right + slope[1] * down, 0) - ahead)
         return cv2.GaussianBlur(lit / len(_TAPS), (0, 0), 0.7)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+FACE_MM = 140.0  # from cheek to cheek
 UV_MM = 205.0  # across the UV square, at the scale of its middle
 
 

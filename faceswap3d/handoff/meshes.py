@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from faceswap3d.files import writing
+from faceswap3d.frames import FILM_RATE
 from faceswap3d.handoff.files import numbered, plain
 from faceswap3d.handoff.world import in_world
 from faceswap3d.media import Box, Seal, write_picture
@@ -85,7 +86,7 @@ def write_usd(
     faces: Iterable[TexturedFace],
     seal: Seal,
     camera: Camera | None = None,
-    rate: Fraction = Fraction(24),
+    rate: Fraction = FILM_RATE,
 ) -> None:
     """The face is hidden in the frames that `faces` leaves out."""
     from faceswap3d.media.usd import Timeline, UsdWriter, usd_failures

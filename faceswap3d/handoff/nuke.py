@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from faceswap3d.errors import UsageError
+from faceswap3d.frames import FILM_RATE
 from faceswap3d.handoff.files import LayerFiles, numbered, plain
 from faceswap3d.handoff.stmaps import crop_size
 from faceswap3d.media.canvas import Canvas
@@ -43,7 +44,7 @@ def nuke_script(path: Path, canvas: Canvas, layers: LayerFiles, numbers: Sequenc
         first_frame=first,
         last_frame=last,
         lock_range="true",
-        fps=f"{float(footage.rate or 24):.6g}",
+        fps=f"{float(footage.rate or FILM_RATE):.6g}",
         format=size,
     )
     over = {"operation": "over", "output": "rgb", "metainput": "All"}

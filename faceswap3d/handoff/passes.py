@@ -1,11 +1,10 @@
 """The layers that come from a frame's mesh alone: what each pixel sees of it, and where that moves."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 import torch
 
+from faceswap3d.composite.painter import topology_of
 from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.landmarks import EYES, LIPS, MOUTH
 from faceswap3d.geometry.template import region
@@ -13,7 +12,7 @@ from faceswap3d.handoff.world import in_world, mesh_of, pose_of
 from faceswap3d.media import Box
 from faceswap3d.media.canvas import Canvas
 from faceswap3d.media.layers import Layer
-from faceswap3d.render import Renderer, Topology, grid_topology, interpolate
+from faceswap3d.render import Renderer, Topology, interpolate
 from faceswap3d.render.fragments import locate
 from faceswap3d.store.take import Element
 
@@ -58,7 +57,8 @@ class Passes:
 
     def _scene(self, element: Element, window: Box) -> tuple[torch.Tensor, Topology, tuple[int, int]]:
         points = self._batch(self._projected(element) - (window.x0, window.y0, 0))
-        return points, _topology(len(element.geometry), self._device), (window.y1 - window.y0, window.x1 - window.x0)
+        topology = topology_of(len(element.geometry), False, self._device)
+        return points, topology, (window.y1 - window.y0, window.x1 - window.x0)
 
     def _projected(self, element: Element) -> np.ndarray:
         canvas_from_head = self._canvas.canvas_from_stored @ element.plate_from_camera @ element.camera_from_head
@@ -81,8 +81,3 @@ def surface_layers(surface: np.ndarray) -> list[Layer]:
         Layer("forward", "uv", forward),
         Layer("backward", "uv", backward),
     ]
-
-
-@cache
-def _topology(size: int, device: torch.device) -> Topology:
-    return grid_topology(size).to(device)

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
+from faceswap3d.media.tints import LUMINANCE
+
 HALF_MAX = 65504.0
 
 
@@ -88,7 +90,7 @@ class PackedRaster:
 
     def change(self, box: Box, before: np.ndarray, after: np.ndarray, changed: np.ndarray) -> None:
         if len(self.colour_channels) == 1:
-            luma = np.array([[0.2126], [0.7152], [0.0722]], np.float32)
+            luma = LUMINANCE[:, None]
             before, after = before @ luma, after @ luma
         differs = after != before
         moved = changed & (differs[..., 0] | differs[..., differs.shape[2] // 2] | differs[..., -1])

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from faceswap3d.frames import format_frames
+from faceswap3d.frames import FILM_RATE, format_frames
 from faceswap3d.provenance.archive import Entry
-
-_FILM_RATE = "24"
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def _use(folder: str, entries: list[Entry]) -> ShotUse:
 
     numbers = {int(number) for text in {entry.frames for entry in entries} for number in FrameSet(text)}
     last = entries[-1]
-    rate = Fraction(last.rate or _FILM_RATE)
+    rate = Fraction(last.rate or FILM_RATE)
     return ShotUse(
         name=last.plate or folder,
         folder=folder,

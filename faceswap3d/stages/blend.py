@@ -68,7 +68,7 @@ def blend(workspace: Workspace, shot: Path | str, settings: BlendSettings | None
 def blend_footage(workspace: Workspace, footage: Footage, settings: BlendSettings) -> Delivery:
     folder = workspace.project.shot(footage)
     take, comp = current_take(folder, footage), Comp(workspace, footage, settings.carried_on(workspace, footage))
-    wanted = sorted(set(comp.output.numbers) - {*take.faceless, *take.skipped})
+    wanted = sorted(set(comp.output.numbers) - take.blank)
     if missing := [number for number in wanted if not take.has(folder, number)]:
         raise UsageError(
             f"frames {format_frames(missing)} of {footage.path} are not rendered with its present edits and fixes: "

@@ -45,7 +45,7 @@ def deliver_layers(
     render: Callable[[Frame], Element] | None,
 ) -> Delivery:
     """With `render`, neighbours outside the range are rendered too, so that chunks agree with a whole run."""
-    folder, blank = workspace.project.shot(footage), {*take.faceless, *take.skipped}
+    folder, blank = workspace.project.shot(footage), take.blank
     around = _around(footage.numbers, set(output.numbers) - blank, blank)
     needed = sorted({number for three in around.values() for number in three if number is not None})
     lacking = [number for number in needed if (render or number not in around) and not take.has(folder, number)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from faceswap3d.composite.drawing import draw
 from faceswap3d.composite.halves import to_half
-from faceswap3d.composite.painter import Painter
+from faceswap3d.composite.painter import Painter, pixel_centres
 from faceswap3d.face.crops import native_size, resize
 from faceswap3d.face.solve import CROP_MM
 from faceswap3d.geometry.landmarks import OVAL
@@ -75,12 +75,12 @@ class Paster:
         )
         element = draw(scene, self._footage, look.frame, self._painter)
         box = element.box
-        centres = np.dstack(np.meshgrid(np.arange(box.x0, box.x1) + 0.5, np.arange(box.y0, box.y1) + 0.5))
+        centres = pixel_centres(element.matte.shape) + np.array(box[:2])
         places = transform(crop_from_plate, centres)
         if (reduction := len(swapped) / side) > 1.25:
             swapped = cv2.GaussianBlur(swapped, (0, 0), 0.4 * math.sqrt(reduction**2 - 1.25**2))
         # Resampled while encoded, where a glint cannot ring into a dark halo.
         face = decode(sample(swapped, places * len(swapped), cv2.INTER_CUBIC).clip(*FACE_RANGE)) / look.exposure
-        inside = smoothstep(0, _BORDER, np.minimum(places, 1 - places).min(-1))
+        inside = smoothstep(0, _BORDER, np.minimum(*cv2.split(np.minimum(places, 1 - places))))
         matte, skin = (np.rint(plane * inside).astype(np.uint8) for plane in (element.matte, element.skin))
         return replace(element, face=to_half(face), matte=matte, skin=skin)

@@ -35,7 +35,7 @@ def seal_shot(workspace: Workspace, footage: Footage, take: Take, recipe: str = 
         consent = clear(project, workspace.studio, take.source, {})
     seal = _seal(workspace, take.source, take.model, consent, _recipe(shot, take.key, recipe))
     entry = replace(seal.entry, shot=shot, plate=footage.name, rate=str(footage.rate) if footage.rate else None)
-    return replace(seal, entry=entry, untouched=frozenset({*take.faceless, *take.skipped}), moved=take.moved)
+    return replace(seal, entry=entry, untouched=frozenset(take.blank), moved=take.moved)
 
 
 def seal_plate(workspace: Workspace, footage: Footage, take: Take, codec: str | None) -> "SignedSeal":

@@ -46,6 +46,11 @@ class Take:
     skipped: list[int]  # and those that the artist asked to leave
     moved: dict[str, str]  # for each frame with a pose offset or an edit, a digest of them
 
+    @property
+    def blank(self) -> set[int]:
+        """The frames that pass through, for either reason."""
+        return {*self.faceless, *self.skipped}
+
     def save(self, shot: Path) -> None:
         save_record(shot / "take" / "take.safetensors", "take", asdict(self), {})
 

@@ -176,6 +176,11 @@ def test_other_skin_is_not_defocus_but_blur_is(person):
     np.testing.assert_allclose(studied(plates, skin(0)).defocus, 2, 0.3)
 
 
+def test_a_hard_disc_is_not_taken_for_a_narrower_blur():
+    disc = (8.5 - np.hypot(*np.mgrid[-9:10, -9:10])).clip(0, 1)
+    np.testing.assert_allclose(studied([cv2.filter2D(skin(1), -1, disc / disc.sum())] * 2, skin(0)).defocus, 4, 0.15)
+
+
 def test_a_focus_pull_is_followed_and_a_held_focus_is_steady():
     pull = np.interp(range(60), (24, 40), (1.2, 4))
     found = studied([cv2.GaussianBlur(skin(1), (0, 0), each) for each in pull], skin(0)).defocus

@@ -38,9 +38,9 @@ def _dnxhr(name: str, *formats: str) -> Codec:
     return Codec(f"dnxhr_{name}", "dnxhd", {"profile": f"dnxhr_{name}"}, formats)
 
 
-_PRORES_OF_TAG = {"apco": "proxy", "apcs": "lt", "apcn": "422", "apch": "hq", "ap4h": "4444", "ap4x": "4444xq"}
+_PRORES_PROFILES = ("proxy", "lt", "422", "hq", "4444", "4444xq")
 _ALL = [
-    *(_prores(name, profile) for profile, name in enumerate(_PRORES_OF_TAG.values())),
+    *(_prores(name, profile) for profile, name in enumerate(_PRORES_PROFILES)),
     *(_dnxhr(name, "yuv422p") for name in ("lb", "sq", "hq")),
     _dnxhr("hqx", "yuv422p10le"),
     _dnxhr("444", "yuv444p10le", "gbrp10le"),

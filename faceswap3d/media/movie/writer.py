@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from faceswap3d.errors import ResourceError, UsageError
+from faceswap3d.frames import FILM_RATE
 from faceswap3d.media.colour_tags import UNSPECIFIED, codes_of_space
 from faceswap3d.media.footage import Footage, Frame
 from faceswap3d.media.movie import codecs
@@ -19,7 +20,6 @@ from faceswap3d.media.movie.reader import SPACE_KEY, Movie
 from faceswap3d.media.movie.video import VideoTrack
 from faceswap3d.media.output import Output
 
-_FILM_RATE = Fraction(24)
 _FIXED_RATE_MUXERS = ("mxf", "avi")
 # Edit lists are in milliseconds by default, which is too coarse to keep audio on its sample.
 _MOV_OPTIONS = {"movflags": "+use_metadata_tags+write_colr", "movie_timescale": "48000"}
@@ -37,7 +37,7 @@ class MovieOutput(Output):
         self._timecode = first.timecode
         self._video = VideoTrack(footage, path, codec, first)
         self.colorspace = self._video.space.name
-        self._rate = footage.rate or _FILM_RATE
+        self._rate = footage.rate or FILM_RATE
         steady = movie is None or movie.timeline.steady
         self._time_base = movie.timeline.time_base if movie and not steady else 1 / self._rate
         time = movie.timeline.time if movie else lambda number: number / self._rate
