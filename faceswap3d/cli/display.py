@@ -93,3 +93,7 @@ def _bar(label: str) -> Iterator[Update]:
 def one_line(text: str) -> str:
     """A file's name can hold line breaks and terminal codes; show them as text."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

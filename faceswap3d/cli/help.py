@@ -1,12 +1,23 @@
-"""Plain help, with a command's flags under their headings."""
+"""Plain help, with a command's flags under their headings, and the parser's errors as one line."""
 
 from collections import defaultdict
 from typing import Any
 
+from typer import BadParameter
 from typer.core import TyperCommand
+
+from faceswap3d.errors import UsageError
+
+_ParserError: Any = BadParameter.__base__  # Typer has no public name for it
 
 
 class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except _ParserError as error:
+            raise UsageError(f"{error.format_message().removesuffix('.')}; see `{ctx.command_path} --help`") from error
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections = defaultdict(list)
         for parameter in self.get_params(ctx):

@@ -29,7 +29,7 @@ def test_a_performer_gathers_clips_and_stills_under_different_lights(untrained, 
 def test_footage_is_prepared_once_even_when_renamed(empty, still):
     run("prep", still, "--as double")
     result = run("prep", shutil.copy(still, Path("copy.png")), "--as double --consent signed")
-    assert result.stdout == "double: 1 frames in 1 clips, consent signed\n"
+    assert result.stdout == "double: 1 frame in 1 clip, consent signed\n"
     assert len(list(empty.glob("performers/double/clips/*"))) == 1
 
 

@@ -32,6 +32,8 @@ def test_a_failure_is_reported_in_the_schedulers_style(empty):
     assert (error["event"], error["exit_code"]) == ("error", INPUT) and "absent.mov" in error["message"]
     result = attempt("swap", Path("a\nopenjd_env: X=1.mov"), "--progress openjd")
     assert result.stdout.startswith("openjd_fail: ") and result.stdout.count("\n") == 1
+    assert json.loads(attempt("swap absent.mov --threads 0 --progress json").stderr)["exit_code"] == USAGE
+    assert "--bands" in refusal(USAGE, "swap absent.mov --band 2")
     assert "--progress takes" in refusal(USAGE, "swap absent.mov --progress fancy")
     assert "--directory nowhere" in refusal(INPUT, "swap absent.mov --directory nowhere")
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from faceswap3d.cli.display import counted
 from faceswap3d.cli.flags import common as flag
 from faceswap3d.cli.flags.machine import Machine
 from faceswap3d.errors import UsageError
@@ -40,7 +41,7 @@ def prep(
             performer = record_consent(workspace, name, consent or "")
         count = sum(int(clip.track.found.sum()) for clip in performer.open_clips(workspace.project))
         agreed = current(performer) or "not on record"
-        print(f"{name}: {count} frames in {len(performer.clips)} clips, consent {agreed}")
+        print(f"{name}: {counted(count, 'frame')} in {counted(len(performer.clips), 'clip')}, consent {agreed}")
         return
     if consent is not None:
         raise UsageError("--consent belongs to a performer: name them with --as NAME")

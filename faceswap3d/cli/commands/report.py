@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
-from faceswap3d.cli.display import Display, one_line
+from faceswap3d.cli.display import Display, counted, one_line
 from faceswap3d.cli.flags import common as flag
 from faceswap3d.cli.flags.machine import LazyMachine, Project
 from faceswap3d.cli.flags.studio import Statements
@@ -105,14 +105,15 @@ def _on_performer(
     study = FootageStudy(project, performer.name, target)
     if path:
         study.write(path, performer)
-    return _Answer(asdict(ledger) | {"coverage": asdict(study.report)}, [*lines, *_needs(study.report.needs)], path)
+    lines += list(_needs(study.report.needs)) or [f"  shoot    nothing more for {study.report.shot or 'most work'}"]
+    return _Answer(asdict(ledger) | {"coverage": asdict(study.report)}, lines, path)
 
 
 def _on_model(workspace: "Workspace", name: str, page: Path | bool) -> _Answer:
     from faceswap3d.stages.report_model import report_model
 
     found, path = report_model(workspace, name, page)
-    return _Answer(asdict(found), [f"{name}: {found.method}, {_count(found.steps, 'step')}"], path)
+    return _Answer(asdict(found), [f"{name}: {found.method}, {counted(found.steps, 'step')}"], path)
 
 
 def _on_shot(
@@ -145,7 +146,7 @@ def _tracked(workspace: LazyMachine, shot: str, face: str | None, colorspace: st
 
 
 def _judgement(shot: "ShotReport") -> Iterator[str]:
-    yield f"{shot.name}: {shot.flagged_count} of {_count(len(shot.frames), 'frame')} flagged"
+    yield f"{shot.name}: {shot.flagged_count} of {counted(len(shot.frames), 'frame')} flagged"
     yield from (f"  note     {note}" for note in shot.notes)
     yield from (f"  check    {problem.name.lower()}: {problem.frames}" for problem in shot.problems)
     yield from _needs(shot.needs)
@@ -164,7 +165,7 @@ def _ledger(found: "Report") -> Iterator[str]:
     if not found.performers:
         yield f"{found.project} has no performers"
     for performer in found.performers:
-        yield f"{performer.name}: {_count(len(performer.shots), 'shot')}, {performer.seconds:.2f} seconds"
+        yield f"{performer.name}: {counted(len(performer.shots), 'shot')}, {performer.seconds:.2f} seconds"
         for section in (_consent, _shots):
             yield from (f"  {line}" for line in section(performer))
 
@@ -173,7 +174,7 @@ def _consent(performer: "PerformerReport") -> Iterator[str]:
     if performer.forgotten:
         yield "forgotten: their footage and models have left the project"
         return
-    yield f"footage  {_count(performer.clips, 'clip')}"
+    yield f"footage  {counted(performer.clips, 'clip')}"
     yield f"consent  {performer.consent.summary if performer.consent else 'not on record'}"
     if performer.consent and performer.consent.problem:
         yield f"STOPPED  {performer.consent.problem}"
@@ -182,8 +183,4 @@ def _consent(performer: "PerformerReport") -> Iterator[str]:
 def _shots(performer: "PerformerReport") -> Iterator[str]:
     for shot in performer.shots:
         rate = f"{shot.rate:g} fps" + (" (assumed)" if shot.rate_assumed else "")
-        yield f"shot     {shot.name}: {shot.seconds:.2f} s, {_count(shot.frames, 'frame')} ({shot.range}) at {rate}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+        yield f"shot     {shot.name}: {shot.seconds:.2f} s, {counted(shot.frames, 'frame')} ({shot.range}) at {rate}"

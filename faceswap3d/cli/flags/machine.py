@@ -54,7 +54,9 @@ Config = Annotated[
 ]
 Style = Annotated[
     str,
-    Option(callback=_show_as, metavar="STYLE", help="auto, plain, json, openjd or deadline.", rich_help_panel=_PANEL),
+    Option(
+        callback=_show_as, is_eager=True, metavar="STYLE", help=f"One of {', '.join(STYLES)}.", rich_help_panel=_PANEL
+    ),
 ]
 Directory = Annotated[
     Path | None,
