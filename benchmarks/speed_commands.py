@@ -124,7 +124,7 @@ def _on_a_plate(job: Job) -> list[Step]:
         Step("layers", "`blend --layers`", ("blend", plate, "--layers", "-o", out("layers"))),
         Step("report_shot", "`report SHOT`", ("report", plate)),
         Step("usd", "`export` to USD", ("export", plate, "-o", folder / "face.usdc")),
-        Step("nuke", "`export` to Nuke", ("export", plate, "-o", folder / "comp.nk")),
+        Step("nuke", "`export` to Nuke, with its layers", ("export", plate, "-o", folder / "comp.nk")),
         Step("edit", "`edit`: tattoo, shape, light", ("edit", plate, *edits, "-o", out("edit"))),
         Step("job", "`job`", ("job", plate, "--farm=slurm", "-o", folder / "job.sh", "--to", out("job"))),
         Step("prep_occluded", "`prep SHOT`, occluded", ("prep", job.occluded)),
