@@ -1,18 +1,16 @@
 """Our FID arithmetic beside torchmetrics's, on the same features. It needs `pip install torchmetrics`."""
 
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
+from commands import EXAMPLES
 from torchmetrics.image.fid import FrechetInceptionDistance
 
 from faceswap3d.backbones.inception import Inception
 from faceswap3d.media import open_footage
 from faceswap3d.media.encoding import encode
 from faceswap3d.metrics.frechet import frechet_distance
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 class Given(torch.nn.Identity):

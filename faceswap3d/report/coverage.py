@@ -11,13 +11,13 @@ from faceswap3d.face.usual import usual_neutral
 from faceswap3d.geometry.camera import turn_from_lens
 from faceswap3d.geometry.expression import eye_openness, gap
 from faceswap3d.geometry.landmarks import BROWS, IRISES, LIPS, MOUTH
+from faceswap3d.geometry.scene import FACE_MM
 from faceswap3d.store.track import Track
 
 POSE_REACH = 18.0  # degrees from the footage's nearest poses, beyond which a model has only guesses
 _ENOUGH = 3  # frames that must show a thing; one may be the tracker's slip
 _READABLE = 50.0  # degrees of turn, beyond which the tracker mostly guesses expression and gaze
 _EYEBALL_MM = 12.0
-FACE_MM = 140.0
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def _export_shot(workspace: Workspace, path: str | Path, output: Path, settings:
     if rendering.edits.edits != rendering.ledger.read():
         raise UsageError("--hook is new or has changed since the last swap: give it to `faceswap3d edit` first")
     take, progress = rendering.take, workspace.progress
-    blank = {*take.faceless, *take.skipped}.intersection(numbers)
+    blank = take.blank.intersection(numbers)
     shown, seal = [number for number in numbers if number not in blank], seal_shot(workspace, footage, take)
     if not shown:
         raise NoFaceError(f"frames {format_frames(numbers)} of {footage.path} have no new face to export")

@@ -15,10 +15,11 @@ from faceswap3d.face.crops import MAX_CROP_SIZE
 from faceswap3d.face.solve import CROP_MM
 from faceswap3d.face.usual import usual_neutral
 from faceswap3d.frames import format_frames
+from faceswap3d.geometry.scene import FACE_MM
 from faceswap3d.media import open_footage
 from faceswap3d.metrics.measures import Measures, spaced
 from faceswap3d.report.checks import FrameCheck, Problem, check_frames, faceless, problems, worst
-from faceswap3d.report.coverage import FACE_MM, Coverage
+from faceswap3d.report.coverage import Coverage
 from faceswap3d.report.needs import ENLARGED, Need, needs
 from faceswap3d.report.page import embedded, render
 from faceswap3d.stages.measure import SAMPLES, scorer_for

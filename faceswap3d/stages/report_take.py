@@ -41,7 +41,7 @@ class SwappedShot:
     def __init__(self, workspace: Workspace, footage: Footage, frames: str | None = None) -> None:
         self._workspace, self.footage, self.folder = workspace, footage, workspace.project.shot(footage)
         self.take = take = current_take(self.folder, footage)
-        wanted, passed = select_frames(frames, footage.numbers), {*take.faceless, *take.skipped}
+        wanted, passed = select_frames(frames, footage.numbers), take.blank
         self.rendered = [number for number in wanted if number not in passed and take.has(self.folder, number)]
         if not self.rendered:
             raise UsageError(

@@ -57,5 +57,5 @@ def _up_to_date(layers: LayerFiles, take: Take, numbers: Sequence[int]) -> Seque
 
 def _rendered(take: Take, folder: Path, numbers: Sequence[int]) -> Sequence[int]:
     """After a swap of part of the shot, that part."""
-    missing = {n for n in set(numbers) - {*take.faceless, *take.skipped} if not take.has(folder, n)}
+    missing = {n for n in set(numbers) - take.blank if not take.has(folder, n)}
     return [number for number in numbers if number not in missing] or numbers
