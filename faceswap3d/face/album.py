@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from faceswap3d.face.crops import cut_out, in_frame, native_size, resize, stored_crop
+from faceswap3d.face.crops import in_frame, native_size, normalise, resize, stored_crop
+from faceswap3d.face.figure import find_person
 from faceswap3d.face.likeness import Portrait
-from faceswap3d.face.masks import FaceMasker
+from faceswap3d.face.masks import MASK_SIZE, FaceMasker
 from faceswap3d.face.networks import FaceNetworks
 from faceswap3d.face.posing import Landmarks, find_neutral, pose_clip
 from faceswap3d.face.solve import USUAL_FOCAL, crop_square
@@ -107,8 +108,9 @@ def album_crop(
         crop_from_plate=track.crop_from_plate[one] @ photograph.lens_from_plate,
         plate_from_camera=np.linalg.inv(photograph.lens_from_plate) @ _LENS,
     )
-    crop_from_plate = alone.crop_from_plate[0]
-    cutting = cut_out(networks, picture.first_frame(picture.numbers), picture, crop_from_plate, native_size(alone))
-    masks = FaceMasker(alone).training_masks(cutting.small, 0, cutting.figure, cutting.ground)
-    masks *= in_frame(picture, crop_from_plate, len(masks))[..., None]
-    return stored_crop(resize(cutting.picture, size), masks)
+    frame, crop_from_plate = picture.first_frame(picture.numbers), alone.crop_from_plate[0]
+    crop, gain = normalise(frame, picture, crop_from_plate, native_size(alone))
+    person = find_person(networks, frame, picture, crop_from_plate, gain, MASK_SIZE)
+    masks = FaceMasker(alone).training_masks(resize(crop, MASK_SIZE), 0, person)
+    masks *= in_frame(picture, crop_from_plate, MASK_SIZE)[..., None]
+    return stored_crop(cv2.convertScaleAbs(resize(crop, size), alpha=255), masks)

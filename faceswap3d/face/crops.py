@@ -1,13 +1,8 @@
 """Normalised crops: a face upright, at a standard size and exposure, in the networks' encoding."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
-from faceswap3d.face.figure import figure_and_ground
-from faceswap3d.face.masks import MASK_SIZE
-from faceswap3d.face.networks import FaceNetworks
 from faceswap3d.face.window import CORNERS, Window, exposure_of
 from faceswap3d.geometry.surface import texel_centres
 from faceswap3d.geometry.transforms import transform
@@ -48,23 +43,7 @@ def native_size(track: Track) -> int:
     return int(np.clip(32 * np.ceil(np.percentile(sides, 75) / 32), 128, MAX_CROP_SIZE))
 
 
-class Cutting(NamedTuple):
-    """All that a training crop needs from its frame. But for the picture, each is float32 and MASK_SIZE a side."""
-
-    picture: np.ndarray  # (S, S, 3) the normalised crop, as uint8
-    small: np.ndarray  # the same
-    figure: np.ndarray
-    ground: np.ndarray
-
-
-def cut_out(networks: FaceNetworks, frame: Frame, footage: Footage, crop_from_plate: np.ndarray, size: int) -> Cutting:
-    crop, exposure = normalise(frame, footage, crop_from_plate, size)
-    small = resize(crop, MASK_SIZE)
-    figure, ground = figure_and_ground(networks, frame, footage, crop_from_plate, small, exposure)
-    return Cutting(cv2.convertScaleAbs(crop, alpha=255), small, figure, ground)
-
-
 def stored_crop(picture: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """(S, S, 5) uint8, from a cutting's picture and (M, M, 2) masks."""
+    """(S, S, 5) uint8, from a uint8 crop and (M, M, 2) masks."""
     planes = (resize(cv2.convertScaleAbs(mask.clip(0, 1), alpha=255), len(picture)) for mask in cv2.split(masks))
     return cv2.merge([*cv2.split(picture), *planes])

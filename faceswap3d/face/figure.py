@@ -12,19 +12,23 @@ from faceswap3d.media.encoding import encode
 _CONTEXT = scaling(1.8, -0.4, -0.3)  # the crop from a square of head and shoulders, which the person network needs
 
 
-def figure_and_ground(
-    networks: FaceNetworks, frame: Frame, footage: Footage, crop_from_plate: np.ndarray, crop: np.ndarray, gain: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """(S, S) masks of each, for a normalised crop whose light was multiplied by `gain`."""
-    plate_from_context = np.linalg.inv(crop_from_plate) @ _CONTEXT
+def context_of(crop_from_plate: np.ndarray) -> np.ndarray:
+    """The plate from the square that `find_person` reads."""
+    return np.linalg.inv(crop_from_plate) @ _CONTEXT
+
+
+def find_person(
+    networks: FaceNetworks, frame: Frame, footage: Footage, crop_from_plate: np.ndarray, gain: float, size: int
+) -> np.ndarray:
+    """(size, size) the chance of a person, in a normalised crop whose light was multiplied by `gain`."""
+    plate_from_context = context_of(crop_from_plate)
     context = Window.around(frame, footage, plate_from_context, PERSON_SIZE).crop(plate_from_context, PERSON_SIZE)
     person = networks.person(encode(context * gain)[None])[0]
-    person_from_crop = scaling(PERSON_SIZE) @ np.linalg.inv(_CONTEXT) @ scaling(1 / len(crop))
-    return _sharpened(crop, warp(person, person_from_crop, len(crop)))
+    return warp(person, scaling(PERSON_SIZE) @ np.linalg.inv(_CONTEXT) @ scaling(1 / size), size)
 
 
-def _sharpened(crop: np.ndarray, person: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The figure and the background. Near the network's soft edge, each pixel is a mix of the colours on each side.
+def figure_and_ground(crop: np.ndarray, person: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(S, S) masks of each. Near the soft edge of `person`, a pixel is a mix of the colours on each side.
 
     Where those colours are alike the pixel belongs to neither.
     """

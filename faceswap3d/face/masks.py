@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter1d
 
+from faceswap3d.face.figure import figure_and_ground
 from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.landmarks import CHIN, EYE_LINE, LIPS, NOSE, OVAL
 from faceswap3d.geometry.surface import spread, texel_centres
@@ -57,9 +58,9 @@ class FaceMasker:
         joined = np.minimum(np.bincount(labels[oval < 0.5], minlength=count), 1).astype(np.float32)[labels]
         return 1 - cv2.dilate(hair * cv2.GaussianBlur(joined, (0, 0), 1), np.ones((3, 3)))
 
-    def training_masks(self, crop: np.ndarray, index: int, figure: np.ndarray, background: np.ndarray) -> np.ndarray:
-        """(S, S, 2) what is surely face and what is surely background."""
-        zones = self.zones(index)
+    def training_masks(self, crop: np.ndarray, index: int, person: np.ndarray) -> np.ndarray:
+        """(S, S, 2) what is surely face and what is surely background. `person` is from `find_person`."""
+        zones, (figure, background) = self.zones(index), figure_and_ground(crop, person)
         *_, profile, coverage = zones
         deep = cv2.erode(coverage, np.ones((7, 7)))  # an eye near the outline can have the background's colour
         figure, background = np.maximum(figure, deep), background * (1 - deep)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from faceswap3d.face.crops import in_frame, normalise
-from faceswap3d.face.figure import figure_and_ground
+from faceswap3d.face.figure import figure_and_ground, find_person
 from faceswap3d.face.likeness import Known
 from faceswap3d.face.masks import MASK_SIZE
 from faceswap3d.face.networks import FaceNetworks
@@ -152,7 +152,7 @@ def _turn_to_outline(
     crop_from_display = np.linalg.inv(crop_square(head.lens, head.poses[index]))
     crop_from_plate, pixels = crop_from_display @ footage.display_from_stored, scaling(MASK_SIZE) @ crop_from_display
     crop, gain = normalise(frame, footage, crop_from_plate, MASK_SIZE)
-    ground = figure_and_ground(networks, frame, footage, crop_from_plate, crop, gain)[1]
+    ground = figure_and_ground(crop, find_person(networks, frame, footage, crop_from_plate, gain, MASK_SIZE))[1]
     head.poses[index] = fit_profile(
         head.poses[index],
         pixels @ head.lens,

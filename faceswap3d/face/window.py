@@ -7,10 +7,11 @@ import numpy as np
 
 from faceswap3d.geometry.boxes import box_around
 from faceswap3d.geometry.transforms import scaling, transform, warp
-from faceswap3d.media import Footage, Frame
+from faceswap3d.media import Box, Footage, Frame
 from faceswap3d.media.tints import LUMINANCE
 
 SKIN_LEVEL = 0.25  # scene-linear luminance that faces are exposed to before a network sees them
+_SPARE = 0.04  # of the side: for boxes that are nudged, and for the filters
 CORNERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], float)
 
 
@@ -23,6 +24,15 @@ def exposure_of(linear: np.ndarray) -> float:
     return SKIN_LEVEL / max(float(np.partition(levels, rank)[rank]), 1e-5)
 
 
+def window_box(footage: Footage, plate_from_crop: np.ndarray) -> Box:
+    """All that a `Window` reads of a frame."""
+    return box_around(transform(plate_from_crop, CORNERS), _SPARE * _side(plate_from_crop), footage)
+
+
+def _side(plate_from_crop: np.ndarray) -> float:
+    return float(np.linalg.svdvals(plate_from_crop[:2, :2])[1])
+
+
 @dataclass(frozen=True)
 class Window:
     """Scene-linear pixels of part of a frame, reduced enough that a crop of them does not alias."""
@@ -33,8 +43,7 @@ class Window:
     @classmethod
     def around(cls, frame: Frame, footage: Footage, plate_from_crop: np.ndarray, size: int) -> "Window":
         """Enough of `frame` for size x size crops of squares near `plate_from_crop`'s unit square."""
-        reduction = np.linalg.svd(plate_from_crop[:2, :2], compute_uv=False)[1] / size
-        box = box_around(transform(plate_from_crop, CORNERS), 0.06 * reduction * size, footage)
+        box, reduction = window_box(footage, plate_from_crop), _side(plate_from_crop) / size
         step = max(1, min(int(reduction), box.x1 - box.x0, box.y1 - box.y0))
         pixels = frame.linear(box, step)
         if reduction / step > 1.25:

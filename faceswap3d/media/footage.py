@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -135,9 +135,13 @@ class Footage(ABC):
         if numbers is None:
             self.require_whole()
             numbers = self.numbers
-        elif absent := set(numbers).difference(self.numbers):
-            raise InputError(f"{self.path} has no frame {format_frames(absent)}")
-        return _one_ahead(self._frames(numbers))
+        else:
+            self._require(numbers)
+        return one_ahead(self._frames(numbers))
+
+    def read_within(self, boxes: Mapping[int, Box]) -> Generator[Frame, None, None]:
+        """Stream frames by number, only for `linear` inside each one's box. A format may then decode less."""
+        return self.read(list(boxes))
 
     def first_frame(self, numbers: Sequence[int]) -> Frame:
         with closing(self.read(numbers[:1])) as frames:
@@ -146,6 +150,10 @@ class Footage(ABC):
     def require_whole(self) -> None:
         """Raise if a frame is missing between the first and the last."""
         return
+
+    def _require(self, numbers: Iterable[int]) -> None:
+        if absent := set(numbers).difference(self.numbers):
+            raise InputError(f"{self.path} has no frame {format_frames(absent)}")
 
     @abstractmethod
     def sibling(self, ending: str) -> Path:
@@ -174,7 +182,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
 
 
-def _one_ahead(frames: Generator[Frame, None, None]) -> Generator[Frame, None, None]:
+def one_ahead(frames: Generator[Frame, None, None]) -> Generator[Frame, None, None]:
     def following() -> Frame | None:
         return next(frames, None)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from faceswap3d.face.crops import normalise, resize
 from faceswap3d.face.masks import MASK_SIZE, FaceMasker
+from faceswap3d.face.window import window_box
 from faceswap3d.geometry.camera import turn_from_lens
 from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.surface import spread
@@ -116,7 +117,9 @@ def study_footage(track: Track, footage: Footage, network: MatteNetwork) -> Appe
         index = track.index(frame.number)
         return index, normalise(frame, footage, track.crop_from_plate[index], MASK_SIZE)[0]
 
-    return study(track, in_order(crop, footage.read(track.numbers[sample_indices(track)].tolist())), network)
+    squares = {int(track.numbers[i]): np.linalg.inv(track.crop_from_plate[i]) for i in sample_indices(track)}
+    frames = footage.read_within({number: window_box(footage, square) for number, square in squares.items()})
+    return study(track, in_order(crop, frames), network)
 
 
 def _believed(chance: np.ndarray, face: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -65,3 +65,27 @@ def test_a_frame_that_is_coded_unlike_the_first_is_encoded_whole(tmp_path):
     plates.ffmpeg("-f concat -i", tmp_path / "parts.txt", "-c copy -frames:v 4", tmp_path / "a.mov")
     before, after = darkened(tmp_path / "a.mov")
     assert np.array_equal(before[1], after[1]) and (before[2, :, :16] != after[2, :, :16]).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mov", PRORES),
+        ("a.mkv", "-c:v prores_aw -profile:v 1 -pix_fmt yuv422p10le"),
+        ("a.mxf", PRORES),
+        ("a.mov", "-c:v prores_ks -profile:v 4 -pix_fmt yuva444p10le"),
+        ("a.mov", f"{PRORES} -mbs_per_slice 2"),
+        ("a.mov", f"{PRORES} -flags +ildct"),
+        ("a.mp4", ""),
+    ],
+)
+def test_part_of_a_frame_reads_as_it_does_in_the_whole(tmp_path, name, options):
+    footage = open_footage(plate_of(tmp_path / name, options))
+    boxes = {0: Box(160, 42, 200, 46), 2: Box(300, 50, WIDTH, HEIGHT), 3: Box(0, 0, 90, 12)}
+    for part, whole in zip(footage.read_within(boxes), footage.read(list(boxes)), strict=True):
+        assert part.number == whole.number
+        for step in (1, 3):
+            np.testing.assert_array_equal(part.linear(boxes[part.number], step), whole.linear(boxes[part.number], step))
+        assert (part.raster.size != whole.raster.size) == (
+            options == PRORES or "-profile" in options.replace(PRORES, "")
+        )

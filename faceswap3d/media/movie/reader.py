@@ -1,6 +1,6 @@
 """A movie as footage."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,11 +13,12 @@ from faceswap3d.errors import InputError
 from faceswap3d.frames import Timecode
 from faceswap3d.media.colour import plate_space
 from faceswap3d.media.colour_tags import REC709, UNSPECIFIED, space_of_codes
-from faceswap3d.media.footage import Footage, Frame, check_size
+from faceswap3d.media.footage import Footage, Frame, check_size, one_ahead
 from faceswap3d.media.movie import codecs
 from faceswap3d.media.movie.decoder import decode
 from faceswap3d.media.movie.library import DECODER_OPTIONS, opened, picture_stream
 from faceswap3d.media.movie.planes import as_planar, chroma_grid, layout_of, raster_of
+from faceswap3d.media.movie.slices import whole_slices
 from faceswap3d.media.movie.timeline import scan
 from faceswap3d.media.orientation import nearest_orientation
 from faceswap3d.media.planar import LUMA_WEIGHTS, RGB_MATRIX, Coding, PlanarRaster
@@ -26,6 +27,7 @@ from faceswap3d.media.raster import Box
 SPACE_KEY = "colorspace"
 """The container's metadata key for a space that no CICP code states."""
 LIMITED_RANGE, FULL_RANGE = 1, 2
+_CHROMA_REACH = (-24, -24, 24, 24)  # beyond a box, from which its chroma may be filtered
 
 
 class Tags(NamedTuple):
@@ -53,6 +55,16 @@ class MovieFrame(Frame):
         self.raster = raster_of(self.picture, self.raster.coding)
 
 
+@dataclass(eq=False)
+class _PartFrame(Frame):
+    """Its raster holds only `part` of the picture."""
+
+    part: Box
+
+    def linear(self, box: Box | None = None, step: int = 1) -> np.ndarray:
+        return super().linear(Box(*np.subtract(box, self.part[:2] * 2)) if box else None, step)
+
+
 class Movie(Footage):
     def __init__(self, path: Path, colorspace: str | None) -> None:
         self.path, self.name, self.files = path, path.stem, [path]
@@ -76,6 +88,7 @@ class Movie(Footage):
         self.display_matrix = None if matrix is None else np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)
         self.orientation = 1 if self.display_matrix is None else nearest_orientation(self.display_matrix[:2, :2].T)
         self.timeline = scan(path, picture.pts)
+        self._sliced = codec_name == "prores" and self.timeline.keyframes is not None
         self.rate, self.numbers = self.timeline.rate, range(len(self.timeline.stamps))
         self.tags = _merged_tags(picture, header_tags)
         self.coding = self._coding(as_planar(picture), codec_name)
@@ -93,6 +106,14 @@ class Movie(Footage):
 
     def sibling(self, ending: str) -> Path:
         return self.path.with_name(self.name + ending + codecs.default_suffix(self.path, self.codec, self.audio_codecs))
+
+    def read_within(self, boxes: Mapping[int, Box]) -> Generator[Frame, None, None]:
+        if not self._sliced:
+            return super().read_within(boxes)
+        self._require(boxes)
+        grown = (Box(*np.add(box, _CHROMA_REACH).tolist()) for box in boxes.values())
+        parts = {number: whole_slices(box, self.width, self.height) for number, box in zip(boxes, grown, strict=True)}
+        return one_ahead(self._frames(list(parts), parts))
 
     def _read_metadata(self, container: Any, stream: Any) -> None:
         self.metadata, self.stream_metadata = dict(container.metadata), dict(stream.metadata)
@@ -115,11 +136,19 @@ class Movie(Footage):
         full_range = self.tags.color_range == FULL_RANGE or layout.rgb or unranged_grey or "yuvj" in layout.name
         return Coding(layout.bits, matrix, full_range, chroma_grid(picture, codec_name))
 
-    def _frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
+    def _frames(self, numbers: Sequence[int], parts: Mapping[int, Box] | None = None) -> Generator[Frame, None, None]:
         expected = f"{self.width}x{self.height} {self.layout.name}"
-        with closing(decode(self.path, self.timeline, numbers)) as pictures:
+        with closing(decode(self.path, self.timeline, numbers, parts)) as pictures:
             for number, (decoded, packet) in zip(numbers, pictures, strict=True):
                 found = f"{decoded.width}x{decoded.height} {decoded.format.name}"
+                if (
+                    parts
+                    and (box := parts[number])
+                    and found == f"{box.x1 - box.x0}x{box.y1 - box.y0} {self.layout.name}"
+                ):
+                    raster = raster_of(decoded, self.coding)
+                    yield _PartFrame(number, raster, self.space, self.timecode_of(number), box)
+                    continue
                 if found != expected:
                     raise InputError(f"{self.path}: frame {number} is {found}, but the movie starts {expected}")
                 picture = as_planar(decoded)
