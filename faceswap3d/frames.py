@@ -70,3 +70,9 @@ class Timecode:
         label = tens * base * 600 + rest + skipped * max(0, (rest - skipped) // per_minute)
         seconds, frames = divmod(label, base)
         return replace(self, hours=seconds // 3600, minutes=seconds // 60 % 60, seconds=seconds % 60, frames=frames)
+
+
+def evenly(items: Sequence[int], count: int) -> list[int]:
+    """At most `count` of the items, spread from the first to the last."""
+    count = min(count, len(items))
+    return [items[round(k * ((len(items) - 1) / max(count - 1, 1)))] for k in range(count)]

@@ -12,6 +12,7 @@ from faceswap3d.composite.halves import from_half
 from faceswap3d.composite.motion import flow_of, pose_rates
 from faceswap3d.composite.optics import Optics
 from faceswap3d.composite.sharpness import Spectra, shutter_in
+from faceswap3d.frames import evenly
 from faceswap3d.geometry.boxes import box_around
 from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.transforms import smoothstep
@@ -32,9 +33,9 @@ _LEAST_SPEED = 1.5  # pixels a frame, below which no shutter shows
 def study_optics(footage: Footage, track: Track, render: Callable[[Frame], Element]) -> Optics:
     """`render` draws the new face of a frame, as the method gives it."""
     study, found = _Study(footage, track, render), np.flatnonzero(track.found)
-    keys = _spread(found, max(_LEAST_KEYS, len(found) // _APART + 1))
+    keys = evenly(found.tolist(), max(_LEAST_KEYS, len(found) // _APART + 1))
     fast = _fastest(track, study.rates)
-    study.read({*keys, *fast}, _spread(np.array(keys), _GRAIN_KEYS))
+    study.read({*keys, *fast}, evenly(keys, _GRAIN_KEYS))
     grain, seen = study.grain(), study.spectra
     moving = sorted((each for each in seen.values() if each.speed > _LEAST_SPEED), key=lambda each: -each.speed)
     shutter = shutter_in(moving[: 2 * _FAST_KEYS], grain)
@@ -107,10 +108,6 @@ class _Study:
 def _shared(element: Element) -> np.ndarray:
     """(H, W) where both the plate and the element show a face."""
     return (element.matte > 127) & (element.occlusion < 32)
-
-
-def _spread(indices: np.ndarray, count: int) -> list[int]:
-    return indices[np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(int)].tolist()
 
 
 def _fastest(track: Track, rates: np.ndarray) -> list[int]:

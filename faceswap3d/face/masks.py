@@ -5,7 +5,6 @@ from functools import cache
 import cv2
 import numpy as np
 import torch
-from scipy.ndimage import gaussian_filter1d
 
 from faceswap3d.face.figure import figure_and_ground
 from faceswap3d.geometry.camera import project
@@ -125,7 +124,9 @@ def _skin_odds(features: np.ndarray, plain: np.ndarray, beside: np.ndarray, oval
 @cache
 def _blurs() -> tuple[np.ndarray, np.ndarray]:
     """Matrices that blur a table's rows and its columns."""
-    a, b, c, d = (gaussian_filter1d(np.eye(count, dtype=np.float32), 0.7, axis=0, radius=2) for count in _BINS)
+    a, b, c, d = (
+        cv2.GaussianBlur(np.eye(count, dtype=np.float32), (1, 5), 0.7, borderType=cv2.BORDER_REFLECT) for count in _BINS
+    )
     return np.kron(a, b), np.kron(c, d)
 
 

@@ -1,7 +1,7 @@
 """The pose of a head in profile, from its outline. Landmarks stall near 68 degrees, however far the head turns."""
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy  # which loads `optimize` only when it is used
 
 from faceswap3d.face.refine.priors import TURNED, nudged
 from faceswap3d.geometry.camera import project, turn_from_lens
@@ -51,7 +51,7 @@ def fit_profile(
         outlines = (_leading_edge(project(crop_from_head, mesh), rows, ahead) - outline)[known] / _OUTLINE_MM
         return np.r_[features / per_mm, outlines / per_mm / 2, change]
 
-    change = least_squares(misfits, np.zeros(6), loss="soft_l1", max_nfev=12, ftol=1e-3).x
+    change = scipy.optimize.least_squares(misfits, np.zeros(6), loss="soft_l1", max_nfev=12, ftol=1e-3).x
     return nudged(pose, change * slack * smoothstep(*TURNED, np.abs(yaw)))
 
 

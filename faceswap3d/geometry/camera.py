@@ -5,6 +5,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+FILM_BACK_MM = 36.0  # the width of the picture for which focal lengths are given
+
 
 def intrinsics(focal: float, size: tuple[float, float]) -> np.ndarray:
     """Display pixels from camera space, for a lens centred on the frame."""

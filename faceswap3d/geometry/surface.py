@@ -2,9 +2,10 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
+import scipy  # which loads `interpolate` only when it is used
 from scipy import sparse
-from scipy.interpolate import RBFInterpolator
 from scipy.spatial import Delaunay
 
 from faceswap3d.geometry.landmarks import COUNT, OVAL, SKIN_COUNT
@@ -45,6 +46,14 @@ def spread(values: np.ndarray, size: int) -> np.ndarray:
     return (grid_from_landmarks(size) @ values.astype(np.float32)).reshape(size, size, -1)
 
 
+def normals_of(geometry: np.ndarray) -> np.ndarray:
+    """Unit normals of a (G, G, 3) geometry image, which point out of the face."""
+    points = np.stack(cv2.split(geometry))  # NumPy is slow along a short last axis
+    (x, y, z), (u, v, w) = (np.asarray(np.gradient(points, axis=axis)) for axis in (1, 2))
+    planes = np.stack([y * w - z * v, z * u - x * w, x * v - y * u])
+    return cv2.merge(list(planes / (np.sqrt((planes * planes).sum(0)) + 1e-9)))
+
+
 def surface(neutral: np.ndarray, size: int) -> np.ndarray:
     """A smooth (size, size, 3) surface through (478, 3) landmarks, reaching round the jaw and cheeks.
 
@@ -53,5 +62,5 @@ def surface(neutral: np.ndarray, size: int) -> np.ndarray:
     opened = (neutral[:SKIN_COUNT] + opening_shift())[_ANCHORS]
     closing = -opening_shift()[_ANCHORS]
     opened[SKIN_COUNT:] += rim()[1]
-    smooth = RBFInterpolator(_knots(), opened, smoothing=1e-5)(texel_centres(size).reshape(-1, 2))
+    smooth = scipy.interpolate.RBFInterpolator(_knots(), opened, smoothing=1e-5)(texel_centres(size).reshape(-1, 2))
     return (smooth + _grid_from_knots(size) @ closing).reshape(size, size, 3).astype(np.float32)

@@ -3,13 +3,12 @@
 import numpy as np
 import torch
 
-from faceswap3d.geometry.camera import move
+from faceswap3d.geometry.camera import FILM_BACK_MM, move
 from faceswap3d.media.canvas import Canvas
 from faceswap3d.media.meshes import Camera, Mesh, Pose
 from faceswap3d.render import grid_normals, grid_topology
 
 _TURN = np.array([1.0, -1.0, -1.0])  # from our own y down and z forward
-_FILM_BACK_MM = 36.0
 
 
 def mesh_of(size: int) -> Mesh:
@@ -34,7 +33,7 @@ def in_world(pose: Pose) -> Pose:
 def camera_of(canvas: Canvas, plate_from_camera: np.ndarray) -> Camera:
     """Its gate is the canvas's display window."""
     lens, size = canvas.canvas_from_stored @ plate_from_camera, np.array(canvas.size)
-    focal = _FILM_BACK_MM * lens[0, 0] / size[0]
+    focal = FILM_BACK_MM * lens[0, 0] / size[0]
     pitch = focal / lens.diagonal()[:2]
     offset = (canvas.display_window[:2] + size / 2 - lens[:2, 2]) * pitch * _TURN[:2]
     return Camera(float(focal), (size * pitch).tolist(), offset.tolist(), canvas.size, float(canvas.pixel_aspect))

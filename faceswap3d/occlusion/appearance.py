@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
+from faceswap3d.frames import evenly
 from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.transforms import smoothstep
 from faceswap3d.occlusion.cues import fit_light
@@ -47,8 +48,7 @@ class Appearance:
 
 def sample_indices(track: Track, count: int = _SAMPLES) -> list[int]:
     """The frames from which to learn an appearance: evenly spread over those that have a face."""
-    found = np.flatnonzero(track.found)
-    return found[np.linspace(0, len(found) - 1, min(count, len(found))).round().astype(int)].tolist()
+    return evenly(np.flatnonzero(track.found).tolist(), count)
 
 
 def usual_appearance(

@@ -9,7 +9,7 @@ import torch
 from faceswap3d.face.crops import resize
 from faceswap3d.geometry.camera import eye_position, project
 from faceswap3d.geometry.landmarks import EYE_LINE, EYES, MOUTH, OVAL
-from faceswap3d.geometry.surface import spread, texel_centres
+from faceswap3d.geometry.surface import normals_of, spread, texel_centres
 from faceswap3d.geometry.template import landmark_uv, region
 from faceswap3d.geometry.transforms import sample, smoothstep
 from faceswap3d.render import grid_topology, select_renderer
@@ -39,9 +39,7 @@ class Wrapping:
     def __init__(self, track: Track) -> None:
         self._track, self._geometry = track, resize(track.geometry, _GRID)
         self._renderer, self._topology = select_renderer("cpu", torch.device("cpu")), grid_topology(_GRID)
-        smooth = cv2.GaussianBlur(resize(track.geometry, SIZE), (0, 0), 1.5)
-        normals = np.cross(np.gradient(smooth, axis=0), np.gradient(smooth, axis=1))
-        self.normals = (normals / (np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-9)).astype(np.float32)
+        self.normals = normals_of(cv2.GaussianBlur(resize(track.geometry, SIZE), (0, 0), 1.5)).astype(np.float32)
 
     def unwrap(self, picture: np.ndarray, index: int) -> tuple[np.ndarray, np.ndarray]:
         """A SIZE crop as a UV chart, and (SIZE, SIZE) how squarely the frame shows each texel."""

@@ -8,6 +8,7 @@ from faceswap3d.composite.painter import Painter
 from faceswap3d.face.detection import centre_of, side_of
 from faceswap3d.face.window import Window
 from faceswap3d.geometry.camera import intrinsics, project, rigid
+from faceswap3d.geometry.surface import normals_of
 from faceswap3d.geometry.transforms import picture_from_square
 from faceswap3d.media import Footage, Frame
 from faceswap3d.media.encoding import encode
@@ -34,8 +35,7 @@ def view_of(frame: Frame, footage: Footage, crop_from_plate: np.ndarray) -> np.n
 
 def turntable(geometry: np.ndarray, painter: Painter) -> np.ndarray:
     """A (G, G, 3) shape in clay, from each angle of `TURNTABLE`, side by side (the paper's figure 4)."""
-    normals = np.cross(np.gradient(geometry, axis=0), np.gradient(geometry, axis=1))
-    normals /= np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-9
+    normals = normals_of(geometry)
     lens = intrinsics(_CLAY_SIZE * _DISTANCE_MM / _FIELD_MM, (_CLAY_SIZE, _CLAY_SIZE))
     views = []
     for rotation in Rotation.from_euler("y", -np.array(TURNTABLE)[:, None], degrees=True).as_matrix():

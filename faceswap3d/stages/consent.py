@@ -22,7 +22,7 @@ def record_consent(workspace: Workspace, name: str, consent: str) -> Performer:
         Performer.load(project, name)
     given = accept_consent(workspace, name, consent)
     with locked(project.performer(name)):
-        performer = Performer.load(project, name) if Performer.exists(project, name) else Performer(name)
+        performer = Performer.find(project, name) or Performer(name)
         performer = with_consent(performer, given)
         performer.save(project)
     return performer

@@ -81,7 +81,7 @@ def prep_target(workspace: Workspace, shot: Shot, name: str) -> Performer:
 
 
 def _performer(project: Project, name: str) -> Performer:
-    return Performer.load(project, name) if Performer.exists(project, name) else Performer(name)
+    return Performer.find(project, name) or Performer(name)
 
 
 def _sideways(survey: Survey) -> bool:

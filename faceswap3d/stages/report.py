@@ -80,7 +80,7 @@ def report(project: Project, name: str | None = None, studio: Studio | None = No
 
 def _performer(archive: Archive, name: str, entries: list[Entry], studio: Studio) -> PerformerReport:
     project, shots = archive.project, shots_of(entries)
-    performer = Performer.load(project, name) if Performer.exists(project, name) else None
+    performer = Performer.find(project, name)
     return PerformerReport(
         name=name,
         id=archive.opaque("performer", name) if entries else None,

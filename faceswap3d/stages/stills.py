@@ -38,7 +38,7 @@ def enrol_stills(workspace: Workspace, folder: Path, consent: str | None) -> Per
         require_consent(workspace, consent)
     given = accept_consent(workspace, name, consent)
     with locked(project.performer(name)):
-        record = with_consent(Performer.load(project, name) if Performer.exists(project, name) else given, given)
+        record = with_consent(Performer.find(project, name) or given, given)
         if record.clips:
             raise UsageError(f"{name} is a performer of this project: rename the folder {folder}")
         record.save(project)

@@ -11,12 +11,11 @@ from faceswap3d.face.solve import solve_track
 from faceswap3d.face.spool import Spool
 from faceswap3d.face.survey import Survey
 from faceswap3d.frames import format_frames
+from faceswap3d.geometry.camera import FILM_BACK_MM
 from faceswap3d.media import Footage
 from faceswap3d.stages.workspace import Workspace
 from faceswap3d.store.records import DamagedError, digest
 from faceswap3d.store.track import Track
-
-_FILM_BACK_MM = 36.0
 
 
 @dataclass(frozen=True)
@@ -57,5 +56,5 @@ def solve(
     known: Known | None = None,
     frontal: Track | None = None,
 ) -> Track:
-    focal = settings.focal and settings.focal / _FILM_BACK_MM * footage.display_size[0]
+    focal = settings.focal and settings.focal / FILM_BACK_MM * footage.display_size[0]
     return solve_track(workspace.networks, footage, survey, faces, focal, known, frontal, spool, workspace.progress)

@@ -36,6 +36,10 @@ class Performer:
         manifest = load_manifest(project.performer(name) / _RECORD, "performer")
         return cls(name, manifest["consent"], manifest["clips"], manifest.get("consent_file"))
 
+    @classmethod
+    def find(cls, project: Project, name: str) -> "Performer | None":
+        return cls.load(project, name) if cls.exists(project, name) else None
+
     @staticmethod
     def exists(project: Project, name: str) -> bool:
         return (project.performer(name) / _RECORD).is_file()

@@ -10,7 +10,7 @@ import torch
 from faceswap3d.face.refine.pictures import Pictures
 from faceswap3d.geometry.camera import eye_position, move, project
 from faceswap3d.geometry.landmarks import EYES, MOUTH, OVAL
-from faceswap3d.geometry.surface import spread, texel_centres
+from faceswap3d.geometry.surface import normals_of, spread, texel_centres
 from faceswap3d.geometry.template import region
 from faceswap3d.geometry.transforms import sample, smoothstep
 from faceswap3d.render import grid_topology, select_renderer
@@ -113,9 +113,8 @@ class Unwrapper:
 
     def _shown(self, mesh: np.ndarray, points: np.ndarray, pose: np.ndarray) -> np.ndarray:
         """(GRID, GRID) 1 where the surface faces the lens and the nose does not hide it."""
-        normals = np.cross(*np.gradient(mesh, axis=(0, 1)))
         towards = eye_position(pose) / np.linalg.norm(pose[:, 3])
-        facing = normals @ towards / (np.linalg.norm(normals, axis=-1) + 1e-9)
+        facing = normals_of(mesh) @ towards
         (left, right), (top, bottom) = (cv2.minMaxLoc(points[..., axis])[:2] for axis in (0, 1))
         scale = (_DEPTH_SIZE - 2) / max(right - left, bottom - top, 1)
         reduced = cv2.transform(

@@ -4,6 +4,7 @@ import numpy as np
 
 from faceswap3d.face.refine.charts import Head, Unwrapper
 from faceswap3d.face.refine.follow import degrees_apart
+from faceswap3d.frames import evenly
 from faceswap3d.render.repeatable import in_order
 
 _SAMPLES = 32
@@ -17,7 +18,7 @@ class Typical:
 
     def __init__(self, head: Head, unwrapper: Unwrapper, frames: np.ndarray) -> None:
         self._head, self._unwrapper, self._verdicts = head, unwrapper, dict[int, bool]()
-        sample = frames[np.linspace(0, len(frames) - 1, min(_SAMPLES, len(frames))).round().astype(int)]
+        sample = evenly(frames.tolist(), _SAMPLES)
         self._poses, self._details = head.poses[sample], np.stack(list(in_order(self._detail, sample)))
 
     def __call__(self, index: int) -> bool:
