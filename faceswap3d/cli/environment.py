@@ -1,6 +1,5 @@
 """What native libraries read from the environment when they load, set before they do."""
 
-import atexit
 import gc
 import os
 import stat
@@ -33,7 +32,6 @@ def loading_torch() -> Iterator[None]:
     if "torch" in sys.modules:
         yield
         return
-    atexit.register(gc.freeze)  # for the libraries that load later
     gc.disable()
     try:
         yield
