@@ -45,6 +45,11 @@ def laplacian(geometry: Tensor, tracked: Tensor) -> Tensor:
     return _mean_square(change[..., 1:-1, 1:-1] - around / 4) * (geometry.shape[-1] / 64) ** 4
 
 
+def beyond(millimetres: Tensor, slack: float) -> Tensor:
+    """The mean square of what exceeds the slack, either way."""
+    return F.softshrink(millimetres, slack).square().mean()
+
+
 def delta_distance(deltas: Tensor) -> Tensor:
     """Equations 5 and 6, given the deltas less what they should be near."""
     return _mean_square(deltas * _MM)

@@ -31,7 +31,7 @@ class Performance:
     deltas: Tensor  # (B, 3, G, G) mm
     openness: Tensor  # (B, 2) of each eye: 0 is shut and 1 neutral
     pupils: Tensor  # (B, 2, 2) x and y of each iris in head space
-    jaw: Tensor  # (B,) how far the lower teeth have dropped, in mm
+    jaw: Tensor  # (B,) mm that the lower teeth lie below their usual place at the lip
     view: Tensor  # (B, 2) x and y of the direction to the lens
 
 
@@ -172,7 +172,7 @@ class Comb(nn.Module):
             performance,
             deltas=performance.deltas + torch.tensordot(moves, self.moves, 1).permute(0, 3, 1, 2),
             pupils=performance.pupils + pupils.view(-1, 2, 2) / 2,
-            jaw=performance.jaw + 2 * jaw[:, 0],
+            jaw=2 * jaw[:, 0],
         )
 
     def face(self, name: str) -> Face:

@@ -17,7 +17,7 @@ from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.landmarks import MOUTH
 from faceswap3d.geometry.scene import UV_MM
 from faceswap3d.geometry.surface import texel_centres
-from faceswap3d.geometry.template import region
+from faceswap3d.geometry.template import landmark_uv, region
 from faceswap3d.training.tensors import resized
 
 _EYEBALL_MM = 24.0  # half the side of the square that an eye's canvas covers
@@ -27,10 +27,16 @@ _AJAR = 0.3  # below this openness, an eye fades into the line of its lashes
 _CAVITY = 0.5  # how much darker, in log, than what the lips usually show
 _TEETH_DEPTH = 4.0  # mm behind the lips
 _NOT_SHADE = (1, 1, 1, 0, 1)  # of the decoder's channels
-_DROP_GAIN = 3.0
+_DROP_GAIN = 10.0
+_LOWER_TEETH = 2.0  # mm that usually show above the lip
+_MOST_SHADE = 0.5  # in log
+_TINT = 0.25  # how fast teeth change their hue, beside their brightness
+_RIM = 0.6  # mm of lip that show inside the tracked opening
+_RIM_SOURCE = 0.012  # how far outside it their colour is taken
+_SIDEWAYS = (0.3, 0.55)  # sines of the angle to the lens
 _BITE = 4.0  # mm for a unit of the distance to a biting edge
 # For each row: which way its teeth point, its edge below the line of the lips, and the gaps between teeth, in mm.
-_ROWS = ((1, 0.0, (0, 8.5, 15, 20.5, 25)), (-1, 0.5, (0, 5.3, 11, 17, 22.5)))
+_ROWS = ((1, 2.5, (0, 8.5, 15, 20.5, 25)), (-1, 0.0, (0, 5.3, 11, 17, 22.5)))
 
 
 class Patch(NamedTuple):
@@ -58,8 +64,7 @@ class Opening(nn.Module):
 
     def offsets(self, geometry: Tensor, centre: Tensor) -> Tensor:
         """(B, 1, K, 2) where its texels lie on the canvas, from -1 to 1, when the canvas's middle is at `centre`."""
-        places = self.places.expand(len(geometry), 1, -1, -1)
-        offsets = F.grid_sample(geometry[:, :2].detach(), places, align_corners=False) - centre[..., None, None]
+        offsets = _at(geometry[:, :2].detach(), self.places[None, None]) - centre[..., None, None]
         return offsets.permute(0, 2, 3, 1) / self.half_side
 
     def patch(self, skin: Tensor, shown: Tensor, free: list[Tensor]) -> Patch:
@@ -113,9 +118,21 @@ class Mouth(Opening):
             nn.init.zeros_(parameter)
         self.down: Tensor
         self.not_shade: Tensor
-        self.register_buffer("down", torch.tensor([0, 1 / _MOUTH_MM]), persistent=False)
-        self.register_buffer("not_shade", torch.tensor(_NOT_SHADE)[:, None, None], persistent=False)
-        self._sharpness = 3 * _BITE * size / UV_MM
+        self.lips: Tensor
+        self.columns: Tensor
+        self.rims: Tensor
+        lips, own = landmark_uv()[[MOUTH.upper, MOUTH.lower]] * 2 - 1, self.places.numpy()
+        top, bottom = (np.c_[own[:, 0], np.interp(own[:, 0], *lip.T)] for lip in lips)
+        outward = np.array([0, _RIM_SOURCE])
+        for name, value in {
+            "down": [0, 1 / _MOUTH_MM],
+            "not_shade": np.reshape(_NOT_SHADE, (-1, 1, 1)),
+            "lips": [lips],
+            "columns": [[top, own, bottom]],  # for each texel, the lips above and below it
+            "rims": [[top - outward, bottom + outward]],
+        }.items():
+            self.register_buffer(name, torch.from_numpy(np.array(value, np.float32)), persistent=False)
+        self._sharpness = 3 * size / UV_MM  # for each mm
 
     @torch.no_grad()
     def start_from(self, skin: Tensor, white: Tensor) -> None:
@@ -134,25 +151,53 @@ class Mouth(Opening):
     def forward(
         self, skin: Tensor, geometry: Tensor, lips: Tensor, code: Tensor, jaw: Tensor, view: Tensor, unseen: Tensor
     ) -> Patch:
-        """(1, 2) `lips` is where they meet at rest.
+        """(1, 2) `lips` is where they meet at rest. The lower teeth lie `jaw` mm below their usual place at the lip.
 
         (B, 1, 1, 1) `unseen` rises to 1 as the mouth opens wider than the footage showed. The cavity is then plain.
         """
         places = self.offsets(geometry, lips + _TEETH_DEPTH * view) - _MOUTH_DROP * self.down
         change, hollow = self.decoder(code) * (1 - unseen * self.not_shade), self.cavity.change()
         cavity = resized(self.cavity.start + hollow - unseen * (hollow + _CAVITY), change.shape[2:])
-        free = [change, hollow]
         shown, shade, tongue = _look_up(change + F.pad(cavity, (0, 0, 0, 0, 0, 2)), places).split([3, 1, 1], 2)
+        heights, shade, free = geometry[:, 1:2].detach(), _MOST_SHADE * (shade / _MOST_SHADE).tanh(), [change, hollow]
+        jaw = jaw + _at(heights, self.lips[:, 1:, 4:7]).mean((1, 2, 3)) - lips[:, 1] - _LOWER_TEETH
         drops = _DROP_GAIN * self.drop(code) + F.pad(jaw[:, None], (1, 0))
         for k, hidden in ((1, tongue), (0, 0.0)):
             row = self.rows[k]
             assert isinstance(row, Pyramid)
-            free.append(row.change())
-            enamel, inside = _look_up(row.start + free[-1], places - drops[:, k, None, None, None] * self.down).split(
-                3, 2
-            )
-            shown = torch.lerp(shown, enamel + shade, (self._sharpness * (inside - hidden)).sigmoid())
-        return self.patch(skin, shown, free)
+            free.append(_toothlike(row.change()))
+            moved = places - drops[:, k, None, None, None] * self.down
+            enamel, inside = _look_up(row.start + free[-1], moved).split(3, 2)
+            shown = torch.lerp(shown, enamel + shade, (self._sharpness * _BITE * (inside - hidden)).sigmoid())
+        # From the side one sees past the teeth, which no flat layer can show, so such frames teach it nothing.
+        frontal = ((_SIDEWAYS[1] - view.norm(dim=1)) / (_SIDEWAYS[1] - _SIDEWAYS[0])).clamp(0, 1)[:, None, None]
+        return self.patch(skin, self._rimmed(torch.lerp(shown.detach(), shown, frontal), skin, heights), free)
+
+    def parting(self, geometry: Tensor) -> Tensor:
+        """(B, N) from the upper lip down to the lower, at each of their landmarks."""
+        return _at(geometry[:, 1:2], self.lips)[:, 0].diff(dim=1)[:, 0]
+
+    def _rimmed(self, shown: Tensor, skin: Tensor, heights: Tensor) -> Tensor:
+        """With the lips' inner edges, which are as wide and as sharp however far the mesh stretches the texture."""
+        top, own, bottom = _at(heights, self.columns)[:, 0, :, :, None].unbind(1)
+        colours = _at(skin, self.rims).permute(0, 2, 3, 1).unbind(1)
+        for depth, colour in zip((own - top, bottom - own), colours, strict=True):
+            shown = torch.lerp(shown, colour, (self._sharpness * (_RIM - depth)).sigmoid())
+        return shown
+
+
+def _toothlike(change: Tensor) -> Tensor:
+    """A row's change, mostly in brightness and with a smooth edge. A freer row would learn to paint the lips."""
+    colour, bite = change.split(3, 1)
+    brightness = colour.mean(1, keepdim=True)
+    colour = _MOST_SHADE * (brightness / _MOST_SHADE).tanh() + _TINT * (colour - brightness)
+    size = bite.shape[-1]
+    return torch.cat([colour, resized(resized(resized(bite, size // 2), size // 4), size)], 1)
+
+
+def _at(images: Tensor, places: Tensor) -> Tensor:
+    """(B, C, N, K) at (1, N, K, 2) places in the UV layout, from -1 to 1."""
+    return F.grid_sample(images, places.expand(len(images), -1, -1, -1), align_corners=False)
 
 
 def _look_up(canvas: Tensor, places: Tensor) -> Tensor:

@@ -40,6 +40,7 @@ class LossWeights:
     delta_floor: float = 0.0  # what is left of `delta_tracked` once it has faded
     colour: float = 0.0
     features: float = 0.0
+    lips: float = 0.0
     code: float = 0.0
     pose: float = 0.0
     restraint: float = 0.0
@@ -54,7 +55,7 @@ class Preset:
     budget: Budget
 
 
-_GUIDED = LossWeights(delta_floor=0.5, colour=1.0, features=0.4, code=1e-3, pose=5e-5, restraint=2e-3)
+_GUIDED = LossWeights(delta_floor=0.5, colour=1.0, features=0.4, lips=2e-3, code=1e-3, pose=5e-5, restraint=2e-3)
 _FREER = replace(_GUIDED, delta_zero=0.3, delta_tracked=0.1, delta_floor=0.05)  # to learn how lips move in depth
 
 PRESETS = {

@@ -12,7 +12,7 @@ from faceswap3d.comb.presets import WHOLE_CROP_SIZE, Architecture
 from faceswap3d.face.crops import resize
 from faceswap3d.face.likeness import MARKINGS_SIZE, markings_of
 from faceswap3d.geometry.camera import eye_position, project
-from faceswap3d.geometry.expression import controls, eye_openness, jaw_drop, retarget
+from faceswap3d.geometry.expression import controls, eye_openness, retarget
 from faceswap3d.geometry.landmarks import IRISES
 from faceswap3d.geometry.surface import spread
 from faceswap3d.geometry.transforms import sample
@@ -35,7 +35,7 @@ def performance_of(
         planes([spread(each, size) for each in expression], device),
         torch.from_numpy(eye_openness(neutral, expression)).to(device, torch.float32),
         torch.from_numpy(pupils).to(device, torch.float32),
-        torch.from_numpy(jaw_drop(expression)).to(device, torch.float32),
+        torch.zeros(len(frames), device=device),
         torch.from_numpy(lens[:, :2] / np.linalg.norm(lens, axis=1, keepdims=True)).to(device, torch.float32),
     )
 

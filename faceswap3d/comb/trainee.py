@@ -25,6 +25,7 @@ from faceswap3d.render import Renderer, grid_topology
 from faceswap3d.render.shading import facing
 from faceswap3d.training.tensors import planes, resized, uploaded
 
+_LIPS_SLACK = 1.0  # mm
 _START_FRAMES = 48
 _CODE_NOISE = 0.3
 _SKIN_RESTRAINT = 5.0  # the skin fills more of the picture than an eye or the mouth
@@ -99,6 +100,7 @@ class CombTrainee:
             self._cast, self._nudges, *each_performer, strict=True
         ):
             views, background, performance = dataset.at(slots)
+            tracked_shape = face.static_geometry.start + performance.deltas
             code, missed = self._comb.encode(views.inputs)
             if design.tracked:
                 views, nudge, nudged = nudges(views, chosen)
@@ -118,6 +120,10 @@ class CombTrainee:
             if design.tracked:
                 step["colour"] = weights.colour * mismatch.colour
                 step["features"] = weights.features * self._features_error(rendered, decoded.geometry, views)
+                # Until the teeth are learned, a shut mouth looks less wrong than an open one.
+                step["lips"] = weights.lips * losses.beyond(
+                    face.mouth.parting(decoded.geometry - tracked_shape), _LIPS_SLACK
+                )
                 step["code"] = weights.code * code.square().sum(1).mean()
                 step["pose"] = weights.pose * (nudged + missed.square().sum(1).mean())
                 insides = sum(losses.restraint(change) for patch in decoded.patches for change in patch.free)

@@ -93,11 +93,6 @@ def eye_openness(neutral: np.ndarray, expression: np.ndarray) -> np.ndarray:
     return 1 + eye_gaps(expression) / eye_gaps(neutral)
 
 
-def jaw_drop(expression: np.ndarray) -> np.ndarray:
-    """(...) how far the lower teeth have dropped, in mm. The lips part further than the teeth, and sooner."""
-    return 0.35 * gap(expression, MOUTH) + 0.4 * expression[..., CHIN, 1]
-
-
 def retarget(expression: np.ndarray, performed_on: np.ndarray, neutral: np.ndarray) -> np.ndarray:
     """An expression for another neutral face, whose eyes open and shut by the same share."""
     return _with_openness(neutral, expression, eye_openness(performed_on, expression))

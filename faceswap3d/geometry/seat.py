@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from faceswap3d.geometry.camera import rigid
-from faceswap3d.geometry.landmarks import BROWS, EYE_LINE, LIPS, NOSE, OVAL
+from faceswap3d.geometry.landmarks import BROWS, EYE_LINE, EYES, LIPS, NOSE, OVAL
 from faceswap3d.geometry.surface import texel_centres
 from faceswap3d.geometry.template import landmark_uv, region
 from faceswap3d.geometry.transforms import fit_similarity, smoothstep
@@ -19,13 +19,13 @@ def own_shape(size: int, outline: float) -> np.ndarray:
 
 
 def seating(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """(3, 4) the rigid move that seats one neutral face on another's skull.
+    """(3, 4) the rigid move that seats one neutral face on another's skull, with the eyeline where it was.
 
     Landmarks alone leave two heads a degree or two apart, and more at the ears than at the nose.
     """
     points, goal, weights = source.reshape(-1, 3), target.reshape(-1, 3), _skull(len(source)).ravel()
     rotation = fit_similarity(points, goal, weights)[1]
-    return rigid(rotation, np.average(goal - points @ rotation.T, 0, weights)).astype(np.float32)
+    return rigid(rotation, np.average(goal - points @ rotation.T, 0, eyes)).astype(np.float32)
 
 
 @cache

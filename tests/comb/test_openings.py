@@ -28,10 +28,20 @@ def column(jaw):
     return y[chosen].numpy(), terms[0, chosen, 0].numpy() - 1
 
 
-@given(st.floats(5, 12))
+@given(st.floats(-10, -3))
 def test_the_lower_teeth_ride_on_the_jaw_and_the_upper_stay_with_sharp_edges(jaw):
     heights, brightness = column(jaw)
-    assert (brightness[(heights > -5) & (heights < -1)] > -0.4).all()
-    assert (brightness[(heights > 1) & (heights < jaw - 0.5)] < -1.2).all()
-    lower = brightness[(heights > jaw + 1.5) & (heights < jaw + 5)]
+    edge = 20 - 2 + jaw  # the lower lip has dropped by half of the yawn, and some teeth show above it
+    assert (brightness[(heights > -3) & (heights < 1.5)] > -0.4).all()
+    assert (brightness[(heights > 3.5) & (heights < edge - 1.5)] < -1.2).all()
+    lower = brightness[(heights > edge + 1.5) & (heights < edge + 4)]
     assert len(lower) and np.all(lower > -0.5)
+
+
+def test_only_frontal_frames_teach_the_teeth():
+    def pull(view):
+        still = torch.zeros(1, 2)
+        patch = UNTRAINED(SKIN, YAWN, LIPS, still, torch.zeros(1), torch.tensor([view]), torch.zeros(1, 1, 1, 1))
+        return torch.autograd.grad(patch.terms.sum(), UNTRAINED.rows[0].levels[0])[0].abs().sum()
+
+    assert pull((0.1, 0.1)) > 0 == pull((0.7, 0.0))
