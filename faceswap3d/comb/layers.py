@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from faceswap3d.training.tensors import resized_onto
 
+_LEAK = 0.2
+
 
 class Encoder(nn.Module):
     """Halves an image once for each width, then gives a code. With no biases, a blank image has a zero code."""
@@ -18,11 +20,11 @@ class Encoder(nn.Module):
         self.levels = nn.ModuleList(nn.Conv2d(a, b, 3, 2, 1, bias=False) for a, b in pairwise([channels, *widths]))
         self.head = nn.Linear(widths[-1] * (size >> len(widths)) ** 2, code_size, bias=False)
         for level in self.levels:
-            nn.init.kaiming_normal_(level.get_parameter("weight"), 0.2)
+            nn.init.kaiming_normal_(level.get_parameter("weight"), _LEAK)
 
     def forward(self, images: Tensor) -> Tensor:
         for level in self.levels:
-            images = F.leaky_relu(level(images), 0.2)
+            images = F.leaky_relu(level(images), _LEAK)
         return self.head(images.flatten(1))
 
 
@@ -49,9 +51,9 @@ class Decoder(nn.Module):
     def forward(self, code: Tensor) -> Tensor:
         features = torch.tensordot(code, self.basis.flatten(1, 2) * self.reach, 1)
         features = features.unflatten(1, self.basis.shape[1:3]).permute(0, 3, 1, 2)
-        features = F.leaky_relu(features + self.biases[0], 0.2)
+        features = F.leaky_relu(features + self.biases[0], _LEAK)
         for level, bias in zip(self.levels, self.biases[1:], strict=True):
-            features = F.leaky_relu_(resized_onto(level(features), bias), 0.2)
+            features = F.leaky_relu_(resized_onto(level(features), bias), _LEAK)
         # A pixel shuffle, with each square's channels made in the order that is quickest to copy.
         squares = F.conv2d(features, self.head.weight.unflatten(0, (-1, 4)).transpose(0, 1).flatten(0, 1), padding=1)
         count, _, height, width = squares.shape

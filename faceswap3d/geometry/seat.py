@@ -23,15 +23,16 @@ def seating(source: np.ndarray, target: np.ndarray) -> np.ndarray:
 
     Landmarks alone leave two heads a degree or two apart, and more at the ears than at the nose.
     """
-    points, goal, weights = source.reshape(-1, 3), target.reshape(-1, 3), _skull(len(source)).ravel()
-    rotation = fit_similarity(points, goal, weights)[1]
+    points, goal, (skull, eyes) = source.reshape(-1, 3), target.reshape(-1, 3), _anchors(len(source))
+    rotation = fit_similarity(points, goal, skull)[1]
     return rigid(rotation, np.average(goal - points @ rotation.T, 0, eyes)).astype(np.float32)
 
 
 @cache
-def _skull(size: int) -> np.ndarray:
+def _anchors(size: int) -> tuple[np.ndarray, np.ndarray]:
     skull = region([OVAL], size, -0.03) * (1 - region([[*NOSE[:1], *LIPS.corners]], size, 0.03))
-    return skull * (texel_centres(size)[..., 1] < landmark_uv()[LIPS.corners[0], 1])
+    skull *= texel_centres(size)[..., 1] < landmark_uv()[LIPS.corners[0], 1]
+    return skull.ravel(), region([eye.contour for eye in EYES], size, 0.03).ravel()
 
 
 def features(size: int, grow: float, feather: float) -> np.ndarray:

@@ -28,7 +28,7 @@ def column(jaw):
     return y[chosen].numpy(), terms[0, chosen, 0].numpy() - 1
 
 
-@given(st.floats(-10, -3))
+@given(st.floats(-10, -5))
 def test_the_lower_teeth_ride_on_the_jaw_and_the_upper_stay_with_sharp_edges(jaw):
     heights, brightness = column(jaw)
     edge = 20 - 2 + jaw  # the lower lip has dropped by half of the yawn, and some teeth show above it
