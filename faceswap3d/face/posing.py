@@ -80,13 +80,14 @@ def pose_clip(
     poses = np.tile(rigid(np.eye(3), np.array([0, 0, 1000.0])), (len(landmarks.points), 1, 1))
     expression = np.zeros_like(landmarks.points)
     for stretch in stretches(landmarks.seen, landmarks.cuts):
-        for start in range(stretch.start, stretch.stop, 256):
-            part = slice(start, min(start + 256, stretch.stop))
+        parts = [slice(start, min(start + 128, stretch.stop)) for start in range(stretch.start, stretch.stop, 128)]
+        for part in parts:
             poses[part], shapes = lift(landmarks.points[part], display_from_camera, neutral)
             expression[part] = clean_expression(shapes - neutral, turn_from_lens(poses[part])[:, 0])
         poses[stretch] = smooth_poses(poses[stretch], _POSE_NOISE)
         _smooth_expression(expression[stretch])
-        expression[stretch] = close_blinks(neutral, expression[stretch])
+        for part in parts:
+            expression[part] = close_blinks(neutral, expression[part])
     return poses, expression
 
 
@@ -110,7 +111,7 @@ def _smooth_expression(expression: np.ndarray) -> None:
     mouth = np.union1d(mouth, LIPS.contour)
     rest = np.setdiff1d(np.arange(COUNT), np.r_[lids, irises, mouth])
     for group in (lids, irises, mouth, rest):
-        values = expression[:, group]
+        values = expression.take(group, 1)
         expression[:, group] = smooth(values.reshape(len(values), -1), _EXPRESSION_NOISE).reshape(values.shape)
 
 

@@ -5,6 +5,7 @@ from scipy.linalg import solveh_banded
 
 _STIFFNESS = 400.0
 _ROUNDS = 8
+_COLUMNS = 64  # at a time, so that a long clip takes little more memory than its values
 
 
 def smooth(values: np.ndarray, noise: float) -> np.ndarray:
@@ -15,10 +16,15 @@ def smooth(values: np.ndarray, noise: float) -> np.ndarray:
     """
     if len(values) < 3:
         return values
-    result = _stiffen(values, np.full(len(values) - 2, 0.5))
+    parts = [slice(start, start + _COLUMNS) for start in range(0, values.shape[1], _COLUMNS)]
+    stiffness = np.full(len(values) - 2, 0.5)
     for _ in range(_ROUNDS):
-        acceleration = np.sqrt((np.diff(result, 2, axis=0) ** 2).mean(1)) / noise
-        result = _stiffen(values, _STIFFNESS / (1 + (acceleration / 0.03) ** 2))
+        squares = sum((np.diff(_stiffen(values[:, part], stiffness), 2, axis=0) ** 2).sum(1) for part in parts)
+        acceleration = np.sqrt(squares / values.shape[1]) / noise
+        stiffness = _STIFFNESS / (1 + (acceleration / 0.03) ** 2)
+    result = np.empty(values.shape, np.result_type(values, np.float32))
+    for part in parts:
+        result[:, part] = _stiffen(values[:, part], stiffness)
     return result
 
 
