@@ -80,8 +80,8 @@ def _node(model: Any, graph: Any, operator: Any) -> Node:
     if name == "Landmarks2TransformMatrix":
         options = flexbuffers.Loads(operator.CustomOptionsAsNumpy().tobytes())
     elif table := operator.BuiltinOptions():
-        kind = next(k for k, v in vars(tflite.BuiltinOptions).items() if v == operator.BuiltinOptionsType())
-        options = getattr(tflite, kind)()
+        kinds = {code: name for name, code in vars(tflite.BuiltinOptions).items() if not name.startswith("_")}
+        options = getattr(tflite, kinds[operator.BuiltinOptionsType()])()
         options.Init(table.Bytes, table.Pos)
     output = graph.Tensors(operator.Outputs(0))
     shape = [output.Shape(i) for i in range(1, output.ShapeLength())]
