@@ -1,7 +1,7 @@
 """One training step of the comb: each performer's frames, encoded, decoded as themselves and rendered back."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ from faceswap3d.media.encoding import decode
 from faceswap3d.media.tints import narrow
 from faceswap3d.render import Renderer, grid_topology
 from faceswap3d.render.shading import facing
+from faceswap3d.training.abreast import Part, mean_of
 from faceswap3d.training.tensors import planes, resized, uploaded
 
 _LIPS_SLACK = 1.0  # mm
@@ -93,44 +94,47 @@ class CombTrainee:
 
     def losses_of(self, *drawn: Tensor) -> dict[str, Tensor]:
         """The device's part. A GPU replays it as a graph, so it reads no value and makes no tensor from the host's."""
+        return mean_of([part() for part in self.parts(*drawn)])  # equation 8
+
+    def parts(self, *drawn: Tensor) -> list[Part]:
+        *each_performer, weights = drawn
+        return [partial(self._losses, k, *own, *weights) for k, own in enumerate(zip(*each_performer, strict=True))]
+
+    def _losses(
+        self, performer: int, chosen: Tensor, slots: Tensor, noise: Tensor, zero: Tensor, tracked: Tensor
+    ) -> dict[str, Tensor]:
         weights, design = self._preset.weights, self._comb.design
-        *each_performer, (zero, tracked) = drawn
-        terms: dict[str, list[Tensor]] = defaultdict(list)
-        for (face, dataset), nudges, chosen, slots, noise in zip(
-            self._cast, self._nudges, *each_performer, strict=True
-        ):
-            views, background, performance = dataset.at(slots)
-            tracked_shape = face.static_geometry.start + performance.deltas
-            code, missed = self._comb.encode(views.inputs)
-            if design.tracked:
-                views, nudge, nudged = nudges(views, chosen)
-                performance = self._comb.corrected(performance, missed + nudge)
-            decoded = face(code + noise, performance)
-            rendered = self._render(decoded, views)
-            mismatch = losses.mismatch(rendered, views.images, views.face, background)
-            astray = decoded.deltas if design.tracked else decoded.deltas - performance.deltas
-            step = {
-                "reconstruction": weights.reconstruction * mismatch.dssim,
-                "silhouette": weights.silhouette * mismatch.silhouette,
-                "laplacian": weights.laplacian
-                * losses.laplacian(decoded.geometry, face.static_geometry.start + performance.deltas),
-                "delta_zero": zero * losses.delta_distance(decoded.deltas),
-                "delta_tracked": tracked * losses.delta_distance(astray),
-            }
-            if design.tracked:
-                step["colour"] = weights.colour * mismatch.colour
-                step["features"] = weights.features * self._features_error(rendered, decoded.geometry, views)
-                # Until the teeth are learned, a shut mouth looks less wrong than an open one.
-                step["lips"] = weights.lips * losses.beyond(
-                    face.mouth.parting(decoded.geometry - tracked_shape), _LIPS_SLACK
-                )
-                step["code"] = weights.code * code.square().sum(1).mean()
-                step["pose"] = weights.pose * (nudged + missed.square().sum(1).mean())
-                insides = sum(losses.restraint(change) for patch in decoded.patches for change in patch.free)
-                step["restraint"] = weights.restraint * (_SKIN_RESTRAINT * losses.restraint(decoded.free) + insides)
-            for name, value in step.items():
-                terms[name].append(value)
-        return {name: torch.stack(values).mean() for name, values in terms.items()}  # equation 8
+        (face, dataset), nudges = self._cast[performer], self._nudges[performer]
+        views, background, performance = dataset.at(slots)
+        tracked_shape = face.static_geometry.start + performance.deltas
+        code, missed = self._comb.encode(views.inputs)
+        if design.tracked:
+            views, nudge, nudged = nudges(views, chosen)
+            performance = self._comb.corrected(performance, missed + nudge)
+        corrected_shape = face.static_geometry.start + performance.deltas
+        decoded = face(code + noise, performance)
+        rendered = self._render(decoded, views)
+        mismatch = losses.mismatch(rendered, views.images, views.face, background)
+        astray = decoded.deltas if design.tracked else decoded.deltas - performance.deltas
+        step = {
+            "reconstruction": weights.reconstruction * mismatch.dssim,
+            "silhouette": weights.silhouette * mismatch.silhouette,
+            "laplacian": weights.laplacian * losses.laplacian(decoded.geometry, corrected_shape),
+            "delta_zero": zero * losses.delta_distance(decoded.deltas),
+            "delta_tracked": tracked * losses.delta_distance(astray),
+        }
+        if design.tracked:
+            step["colour"] = weights.colour * mismatch.colour
+            step["features"] = weights.features * self._features_error(rendered, decoded.geometry, views)
+            # Until the teeth are learned, a shut mouth looks less wrong than an open one.
+            step["lips"] = weights.lips * losses.beyond(
+                face.mouth.parting(decoded.geometry - tracked_shape), _LIPS_SLACK
+            )
+            step["code"] = weights.code * code.square().sum(1).mean()
+            step["pose"] = weights.pose * (nudged + missed.square().sum(1).mean())
+            insides = sum(losses.restraint(change) for patch in decoded.patches for change in patch.free)
+            step["restraint"] = weights.restraint * (_SKIN_RESTRAINT * losses.restraint(decoded.free) + insides)
+        return step
 
     def _features_error(self, rendered: Tensor, geometry: Tensor, views: Views) -> Tensor:
         """In UV space, where a barely parted mouth or eye counts for as much as a wide one."""

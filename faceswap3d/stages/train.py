@@ -22,6 +22,7 @@ from faceswap3d.store.performer import Performer
 from faceswap3d.store.project import USUAL_METHOD, locked
 from faceswap3d.store.records import digest
 from faceswap3d.store.stills import Crowd
+from faceswap3d.training.abreast import Separable, abreast
 from faceswap3d.training.checkpoint import Checkpoint, RunState, last_checkpoint, weights_of
 from faceswap3d.training.graphs import Replayable, replayed
 from faceswap3d.training.loop import Budget, Trainee, make_optimiser, run
@@ -105,7 +106,8 @@ def train(
             processes = f", {team.size} processes" if team.size > 1 else ""
             workspace.progress.note(f"training {folder.name}: {workspace.hardware}{processes}")
             seal = seal_preview(workspace, folder, names[0]) if team.leads else UNSEALED
-            losses = step_on_gpu(workspace, trainee, settings) if workspace.device.type == "cuda" else None
+            on_gpu = workspace.device.type == "cuda"
+            losses = step_on_gpu(workspace, trainee, settings) if on_gpu else step_on_cpu(trainee)
             budget, progress = settings.budget, workspace.progress
             run(trainee, optimiser, state, budget, folder, progress, team, work.fixed_error, seal, losses)
         weights = weights_of(work.network)
@@ -128,6 +130,10 @@ def train(
             model.save(weights)
         team.largest(0)
     return model
+
+
+def step_on_cpu(trainee: Trainee) -> Losses:
+    return abreast(trainee) if isinstance(trainee, Separable) else trainee.losses
 
 
 def step_on_gpu(workspace: Workspace, trainee: Trainee, settings: TrainSettings) -> Losses:

@@ -17,8 +17,9 @@ from faceswap3d.comb.assembly import assemble, mix_precision
 from faceswap3d.comb.presets import PRESETS
 from faceswap3d.render import Topology, select_renderer
 from faceswap3d.render.gpu.renderer import TensorRenderer
+from faceswap3d.render.repeatable import one_thread
 from faceswap3d.render.triangles import drawn_triangles
-from faceswap3d.stages.train import TrainSettings, step_on_gpu, train
+from faceswap3d.stages.train import TrainSettings, step_on_cpu, step_on_gpu, train
 from faceswap3d.stages.workspace import Workspace
 from faceswap3d.training import graphs
 from faceswap3d.training.loop import make_optimiser
@@ -46,9 +47,9 @@ def under_way(run):
     return run.trainee
 
 
-def results(trainee):
+def results(trainee, losses_of=None):
     """The losses, and the gradient of each of Adam's groups."""
-    losses = trainee.losses(np.random.default_rng(3), 0.3)
+    losses = (losses_of or trainee.losses)(np.random.default_rng(3), 0.3)
     trainee.module.zero_grad()
     sum(losses.values()).backward()
     groups = ([p.grad.flatten() for p in group["params"] if p.grad is not None] for group in trainee.parameter_groups())
@@ -59,6 +60,20 @@ def assert_alike(found, expected):
     assert found[0] == pytest.approx(expected[0], rel=0.05, abs=1e-5)
     for ours, true in zip(found[1], expected[1], strict=True):
         assert (ours - true).norm() < 0.2 * true.norm()
+
+
+def test_performers_on_cores_of_their_own_take_the_same_step(puppets):
+    trainee, threads = under_way(assembled(puppets, "draft", CPU)), torch.get_num_threads()
+    with one_thread():
+        expected = results(trainee)
+    torch.set_num_threads(2)
+    try:
+        found = results(trainee, step_on_cpu(trainee))
+    finally:
+        torch.set_num_threads(threads)
+    assert found[0] == pytest.approx(expected[0], rel=1e-4)
+    for ours, true in zip(found[1], expected[1], strict=True):
+        assert (ours - true).norm() < 1e-3 * true.norm()
 
 
 class Unrasterised(TensorRenderer):
