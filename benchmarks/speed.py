@@ -21,6 +21,9 @@ from speed_commands import Timing
 
 # Each is `module:function`, and takes a Bench. It returns Rows for the first table, or Timings for the second.
 ROWS = {
+    "renderer": "speed_training:renderer",
+    "step": "speed_training:final_step",
+    "draft": "speed_training:draft_scores",
     "new_shot": "speed_tracking:new_shot",
     "prep": "speed_tracking:performer",
     "help": "speed_commands:help_pages",
