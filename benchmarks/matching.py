@@ -11,6 +11,7 @@ Each figure is the new face's over the plate's. No measure shares anything with 
 """
 
 import argparse
+import shutil
 import tempfile
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -81,7 +82,8 @@ def main() -> None:
 
 def measured(workspace: Workspace, clip: Path, source: str, case: Case, folder: Path) -> dict[str, float]:
     sharp, blurred, plate = degraded(clip, case)
-    folder.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)  # or an earlier run's swaps would count as done
+    folder.mkdir(parents=True)
     for number, picture in enumerate(plate):
         cv2.imwrite(str(folder / f"plate.{number:04d}.tif"), np.uint16(picture[..., ::-1].clip(0, 1) * 65535 + 0.5))
     path, settings = folder / "plate.####.tif", BlendSettings(colorspace=SPACE, reset=True)

@@ -37,6 +37,13 @@ class Ledger:
     def read(self) -> list[Edit]:
         return _parsed(self.path) if self.path.exists() else []
 
+    def is_empty(self) -> bool:
+        """As it is when new or cleared. A mistyped file still holds someone's work."""
+        try:
+            return not self.read()
+        except InputError:
+            return False
+
     def after(self, changes: Changes) -> list[Edit]:
         """The edits as `commit` would leave them."""
         return changes.applied_to(self._start(changes))

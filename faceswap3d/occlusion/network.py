@@ -7,6 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from faceswap3d.occlusion.cues import CUES
 from faceswap3d.render.repeatable import one_thread
@@ -83,9 +84,13 @@ class MatteNetwork(nn.Module):
 
     @classmethod
     def load(cls, path: Path = START) -> "MatteNetwork":
+        """To run, and not to train further: each normalisation is folded into its convolution."""
         with torch.random.fork_rng(devices=[]):
             network = cls()
         network.load_state_dict(
             {name: torch.from_numpy(a) for name, a in load_record(path, "matte_network")[1].items()}
         )
-        return network.eval()
+        for layer in list(network.eval().modules()):
+            if isinstance(layer, nn.Sequential) and isinstance(layer[1], nn.BatchNorm2d):
+                layer[0] = fuse_conv_bn_eval(layer[0], layer.pop(1))  # type: ignore[type-var]
+        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]

@@ -31,7 +31,8 @@ def current_take(shot: Path, footage: Footage) -> Take:
 def edited_namesakes(project: Project, footage: Footage) -> list[Path]:
     """The shots that have edits and this plate's name, last edited first. Finding them does not read the plate."""
     files = project.root.glob(f"shots/{glob.escape(safe_name(footage.name))}-{'?' * len(digest())}/{FILE}")
-    return [file.parent for file in sorted(files, key=lambda file: -file.lstat().st_mtime)]
+    edited = (file for file in files if file.is_symlink() or not Ledger(file.parent).is_empty())
+    return [file.parent for file in sorted(edited, key=lambda file: -file.lstat().st_mtime)]
 
 
 def note_other_edits(workspace: Workspace, footage: Footage, shot: Path) -> None:
