@@ -92,5 +92,5 @@ class MatteNetwork(nn.Module):
         )
         for layer in list(network.eval().modules()):
             if isinstance(layer, nn.Sequential) and isinstance(layer[1], nn.BatchNorm2d):
-                layer[0] = fuse_conv_bn_eval(layer[0], layer.pop(1))  # type: ignore[type-var]
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+                layer[0] = fuse_conv_bn_eval(layer[0], layer.pop(1))  # type: ignore[arg-type, type-var]
+        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
