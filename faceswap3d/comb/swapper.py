@@ -26,7 +26,7 @@ from faceswap3d.media import Footage, Frame
 from faceswap3d.media.encoding import FACE_RANGE, KNEE, decode, encode
 from faceswap3d.media.tints import narrow
 from faceswap3d.occlusion.appearance import sample_indices
-from faceswap3d.occlusion.matte import Occluders
+from faceswap3d.occlusion.matte import Occluders, read_crops
 from faceswap3d.occlusion.sight import Sight, Viewer
 from faceswap3d.occlusion.wrapping import SIZE
 from faceswap3d.render.repeatable import in_order, one_thread
@@ -82,8 +82,8 @@ class Swapper:
 
     def study_light(self) -> np.ndarray:
         """What `scene` takes as `likeness`, from frames across the shot."""
-        numbers = self._track.numbers[sample_indices(self._track, _LIGHT_SAMPLES)].tolist()
-        lights = list(in_order(self._light, self._footage.read(numbers)))
+        frames = read_crops(self._footage, self._track, sample_indices(self._track, _LIGHT_SAMPLES))
+        lights = list(in_order(self._light, frames))
         with one_thread():
             return likeness_in(lights).cpu().numpy()
 

@@ -1,6 +1,6 @@
 """Mattes of what is in front of a face. `study` looks at a clip once; after that a frame depends on no other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import cv2
@@ -117,9 +117,13 @@ def study_footage(track: Track, footage: Footage, network: MatteNetwork) -> Appe
         index = track.index(frame.number)
         return index, normalise(frame, footage, track.crop_from_plate[index], MASK_SIZE)[0]
 
-    squares = {int(track.numbers[i]): np.linalg.inv(track.crop_from_plate[i]) for i in sample_indices(track)}
-    frames = footage.read_within({number: window_box(footage, square) for number, square in squares.items()})
-    return study(track, in_order(crop, frames), network)
+    return study(track, in_order(crop, read_crops(footage, track, sample_indices(track))), network)
+
+
+def read_crops(footage: Footage, track: Track, indices: Iterable[int]) -> Iterator[Frame]:
+    """Frames of which only the normalised crops will be read."""
+    squares = {int(track.numbers[i]): np.linalg.inv(track.crop_from_plate[i]) for i in indices}
+    return footage.read_within({number: window_box(footage, square) for number, square in squares.items()})
 
 
 def _believed(chance: np.ndarray, face: np.ndarray, weights: np.ndarray) -> np.ndarray:
