@@ -15,7 +15,9 @@ from faceswap3d.media import Box, Footage, Frame
 from faceswap3d.media.encoding import encode
 from faceswap3d.media.tints import LUMINANCE
 
-_MARGIN_MM, _LOST_MARGIN_MM = 30.0, 135.0  # round landmarks, and round where a lost face may be
+_MARGIN_MM = (30.0, 60.0)  # round the landmarks of a frontal face, and of a profile, which they fall short of
+_FACING = (0.95, 0.7)  # the cosines of those turns
+_LOST_MARGIN_MM = 135.0
 _MAX_PIXELS_PER_MM = 2.6  # so at least half that, where the plate has as many. Fewer make a pose measurably worse
 
 
@@ -30,14 +32,15 @@ class Cut(NamedTuple):
     def around(cls, footage: Footage, number: int, landmarks: np.ndarray, lost: bool = False) -> "Cut":
         """If the face is `lost`, these are the landmarks of the nearest frame that has some."""
         plate_from_display = np.linalg.inv(footage.display_from_stored)
-        per_mm = fit_similarity(template(), landmarks, rigidity())[0] * np.linalg.svdvals(plate_from_display[:2, :2])
-        margin = per_mm[0] * (_LOST_MARGIN_MM if lost else _MARGIN_MM)
+        scale, rotation, _ = fit_similarity(template(), landmarks, rigidity())
+        per_mm = scale * np.linalg.svdvals(plate_from_display[:2, :2])
+        margin = per_mm[0] * (_LOST_MARGIN_MM if lost else np.interp(rotation[2, 2], _FACING[::-1], _MARGIN_MM[::-1]))
         box = box_around(transform(plate_from_display, landmarks[:, :2]), margin, footage)
         return cls(number, box, min(math.ceil(per_mm[1] / _MAX_PIXELS_PER_MM), box.x1 - box.x0, box.y1 - box.y0))
 
     def grey(self, frame: Frame) -> np.ndarray:
-        """Encoded, as uint8."""
-        luminance = cv2.transform(frame.linear(self.box, self.step), LUMINANCE[None])
+        """Encoded, as uint8. It is softened a little, or flow would hold on to the grid of pixels."""
+        luminance = cv2.GaussianBlur(cv2.transform(frame.linear(self.box, self.step), LUMINANCE[None]), (3, 3), 0.5)
         return cv2.convertScaleAbs(encode(luminance * exposure_of(luminance)), alpha=255)
 
 
