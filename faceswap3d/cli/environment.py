@@ -16,6 +16,9 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "PXR_WORK_THREAD_LIMIT")
 def prepare_libraries() -> None:
     # NumPy's matrices here are small, and OpenBLAS's idle threads would spin on the cores that torch needs.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # OpenMP's idle threads spin 300,000 times by default, which slows a step many times over on shared cores.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     home = Path(os.path.expanduser("~"))  # noqa: PTH111, as Path.home raises for an account that has none
     usual = {
         "NUMBA_CACHE_DIR": [_KERNELS, Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache", "numba")],

@@ -16,7 +16,8 @@ class Command(TyperCommand):
         try:
             return super().parse_args(ctx, args)
         except _ParserError as error:
-            raise UsageError(f"{error.format_message().removesuffix('.')}; see `{ctx.command_path} --help`") from error
+            cause = error.format_message().removesuffix(".")
+            raise UsageError(f"{cause} (see `{ctx.command_path} --help`)") from error
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections = defaultdict(list)
