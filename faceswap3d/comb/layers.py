@@ -1,7 +1,9 @@
 """The building blocks of the comb's networks. Images are (B, C, H, W), in channels_last memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from itertools import pairwise
+from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -10,6 +12,21 @@ from torch import Tensor, nn
 from faceswap3d.training.tensors import resized_onto
 
 _LEAK = 0.2
+M = TypeVar("M", bound=nn.Module)
+
+
+def kept_once_frozen(method: Callable[[M], Tensor]) -> Callable[[M], Tensor]:
+    """For what depends on a module's parameters alone, so that a swap does not work it out for every frame."""
+
+    @wraps(method)
+    def kept(module: M) -> Tensor:
+        if next(module.parameters()).requires_grad:
+            return method(module)
+        if method.__qualname__ not in vars(module):
+            vars(module)[method.__qualname__] = method(module)
+        return vars(module)[method.__qualname__]
+
+    return kept
 
 
 class Encoder(nn.Module):
@@ -48,8 +65,12 @@ class Decoder(nn.Module):
         self.head = nn.Conv2d(widths[-1], 4 * channels, 3, padding=1, bias=False)
         nn.init.zeros_(self.head.weight)
 
+    @kept_once_frozen
+    def _within_reach(self) -> Tensor:
+        return self.basis.flatten(1, 2) * self.reach
+
     def forward(self, code: Tensor) -> Tensor:
-        features = torch.tensordot(code, self.basis.flatten(1, 2) * self.reach, 1)
+        features = torch.tensordot(code, self._within_reach(), 1)
         features = features.unflatten(1, self.basis.shape[1:3]).permute(0, 3, 1, 2)
         features = F.leaky_relu(features + self.biases[0], _LEAK)
         for level, bias in zip(self.levels, self.biases[1:], strict=True):
@@ -75,6 +96,7 @@ class Pyramid(nn.Module):
     def forward(self) -> Tensor:
         return self.start + self.change()
 
+    @kept_once_frozen
     def change(self) -> Tensor:
         total = self.levels[-1] * self.gains[-1]
         for level, gain in zip(self.levels[-2::-1], self.gains[-2::-1], strict=True):

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from faceswap3d.comb.layers import Decoder, Pyramid
+from faceswap3d.comb.layers import Decoder, Pyramid, kept_once_frozen
 from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.landmarks import MOUTH
 from faceswap3d.geometry.scene import UV_MM
@@ -32,6 +32,7 @@ _LOWER_TEETH = 2.0  # mm that usually show above the lip
 _MOST_SHADE = 0.5  # in log
 _TINT = 0.25  # how fast teeth change their hue, beside their brightness
 _RIM = 0.6  # mm of lip that show inside the tracked opening
+_CREASE = 3.0  # mm; a narrower opening has no rim, so that the dark line between shut lips shows
 _RIM_SOURCE = 0.012  # how far outside it their colour is taken
 _SIDEWAYS = (0.3, 0.55)  # sines of the angle to the lens
 _BITE = 4.0  # mm for a unit of the distance to a biting edge
@@ -101,16 +102,28 @@ class Eye(Opening):
         )
 
 
-class Mouth(Opening):
-    """Two rigid rows of teeth, one on the skull and one on the jaw, before a decoded tongue and cavity.
+class Teeth(Pyramid):
+    """A row's colour, and the distance to its biting edge, so that the edge is sharp wherever it moves."""
 
-    A row's canvas holds its colour and the distance to its biting edge, so that the edge is sharp wherever it moves.
-    """
+    def __init__(self, size: int) -> None:
+        super().__init__(4, size, (1.5, 2.0, 2.0, 2.0))
+
+    @kept_once_frozen
+    def change(self) -> Tensor:
+        """Mostly in brightness, and with a smooth edge. A freer row would learn to paint the lips."""
+        colour, bite = super().change().split(3, 1)
+        brightness, size = colour.mean(1, keepdim=True), bite.shape[-1]
+        colour = _softly_limited(brightness) + _TINT * (colour - brightness)
+        return torch.cat([colour, resized(resized(resized(bite, size // 2), size // 4), size)], 1)
+
+
+class Mouth(Opening):
+    """Two rigid rows of teeth, one on the skull and one on the jaw, before a decoded tongue and cavity."""
 
     def __init__(self, size: int, code_size: int, widths: Sequence[int]) -> None:
         super().__init__(MOUTH.contour, size, _MOUTH_MM)
         self.cavity = Pyramid(3, 16, (3.0, 3.0))  # too coarse to draw teeth
-        self.rows = nn.ModuleList(Pyramid(4, self.canvas_size, (1.5, 2.0, 2.0, 2.0)) for _ in _ROWS)
+        self.rows = nn.ModuleList(Teeth(self.canvas_size) for _ in _ROWS)
         # Changes to the cavity's colour, the shade on the teeth, and how far the tongue covers the lower row.
         self.decoder = Decoder(torch.ones(code_size, 8, 8), widths, 5)
         self.drop = nn.Linear(code_size, 2)  # of each row
@@ -159,13 +172,14 @@ class Mouth(Opening):
         change, hollow = self.decoder(code) * (1 - unseen * self.not_shade), self.cavity.change()
         cavity = resized(self.cavity.start + hollow - unseen * (hollow + _CAVITY), change.shape[2:])
         shown, shade, tongue = _look_up(change + F.pad(cavity, (0, 0, 0, 0, 0, 2)), places).split([3, 1, 1], 2)
-        heights, shade, free = geometry[:, 1:2].detach(), _MOST_SHADE * (shade / _MOST_SHADE).tanh(), [change, hollow]
+        heights, free = geometry[:, 1:2].detach(), [change, hollow]
+        shade = shade.clamp_max(0) + _softly_limited(shade.relu())  # teeth darken, but never glow
         jaw = jaw + _at(heights, self.lips[:, 1:, 4:7]).mean((1, 2, 3)) - lips[:, 1] - _LOWER_TEETH
         drops = _DROP_GAIN * self.drop(code) + F.pad(jaw[:, None], (1, 0))
         for k, hidden in ((1, tongue), (0, 0.0)):
             row = self.rows[k]
             assert isinstance(row, Pyramid)
-            free.append(_toothlike(row.change()))
+            free.append(row.change())
             moved = places - drops[:, k, None, None, None] * self.down
             enamel, inside = _look_up(row.start + free[-1], moved).split(3, 2)
             shown = torch.lerp(shown, enamel + shade, (self._sharpness * _BITE * (inside - hidden)).sigmoid())
@@ -181,18 +195,14 @@ class Mouth(Opening):
         """With the lips' inner edges, which are as wide and as sharp however far the mesh stretches the texture."""
         top, own, bottom = _at(heights, self.columns)[:, 0, :, :, None].unbind(1)
         colours = _at(skin, self.rims).permute(0, 2, 3, 1).unbind(1)
+        rim = (_RIM * (bottom - top - _CREASE) / _CREASE).clamp_max(_RIM)
         for depth, colour in zip((own - top, bottom - own), colours, strict=True):
-            shown = torch.lerp(shown, colour, (self._sharpness * (_RIM - depth)).sigmoid())
+            shown = torch.lerp(shown, colour, (self._sharpness * (rim - depth)).sigmoid())
         return shown
 
 
-def _toothlike(change: Tensor) -> Tensor:
-    """A row's change, mostly in brightness and with a smooth edge. A freer row would learn to paint the lips."""
-    colour, bite = change.split(3, 1)
-    brightness = colour.mean(1, keepdim=True)
-    colour = _MOST_SHADE * (brightness / _MOST_SHADE).tanh() + _TINT * (colour - brightness)
-    size = bite.shape[-1]
-    return torch.cat([colour, resized(resized(resized(bite, size // 2), size // 4), size)], 1)
+def _softly_limited(brightness: Tensor) -> Tensor:
+    return _MOST_SHADE * (brightness / _MOST_SHADE).tanh()
 
 
 def _at(images: Tensor, places: Tensor) -> Tensor:
