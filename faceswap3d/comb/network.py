@@ -20,6 +20,7 @@ from faceswap3d.training.tensors import resized, resized_onto
 
 _TEXTURE_GAIN = 0.5
 _PUPILS, _JAW = 4, 1
+_WIDE = 3.0  # of the control for the lips' gap, whose unit is 4 mm
 _MOST_MISSED = 3.0  # mm
 
 
@@ -68,7 +69,7 @@ class Face(nn.Module):
         self.limits: Tensor
         self.markings: Tensor
         self.shape: Tensor
-        self.gain: Tensor
+        self.inside: Tensor
         self.register_buffer("neutral", torch.zeros(COUNT, 3))
         self.register_buffer("seen", torch.ones(1, 1, design.geometry_size, design.geometry_size))
         self.register_buffer("limits", torch.zeros(2, EYE_CONTROLS + MOUTH_CONTROLS))  # of the controls in training
@@ -84,11 +85,9 @@ class Face(nn.Module):
         if design.tracked:
             self.eyes = nn.ModuleList(Eye(eye.contour, self.texture_size) for eye in EYES)
             self.mouth = Mouth(self.texture_size, MOUTH_CONTROLS + design.code_size, design.mouth_widths)
-        # Detail that the texture's decoder gave the teeth would stretch with the lips.
-        outside = 1 - design.tracked * torch.from_numpy(region([MOUTH.contour], design.dynamic_size, 0, 0.01))
-        self.register_buffer(
-            "gain", _TEXTURE_GAIN * torch.stack([outside] * 3, 2)[None].movedim(3, 1), persistent=False
-        )
+            inside = torch.from_numpy(region([MOUTH.contour], design.dynamic_size, 0, 0.01))
+            self.register_buffer("inside", torch.stack([inside] * 3, 2)[None].movedim(3, 1), persistent=False)
+            self._inside_area = max(float(inside.sum()), 1e-6)
 
     @property
     def portrait(self) -> Portrait:
@@ -130,8 +129,8 @@ class Face(nn.Module):
         deltas = self._deltas(code)
         geometry = self.static_geometry() + (deltas + performance.deltas if design.tracked else deltas)
         skin = self.static_texture() if skin is None else skin
-        dynamic = self.texture_decoder(code)
-        patches = []
+        free = self.texture_decoder(code)
+        dynamic, patches = _TEXTURE_GAIN * free, []
         if design.tracked:
             for k, eye in enumerate(self.eyes):
                 patches.append(eye(skin, geometry, performance.pupils[:, k], performance.openness[:, k]))
@@ -140,7 +139,11 @@ class Face(nn.Module):
             patches.append(
                 self.mouth(skin, geometry, lips, code[:, EYE_CONTROLS:], performance.jaw, performance.view, unseen)
             )
-        return Decoded(geometry, deltas, self.seen * self.plain, skin, dynamic * self.gain, patches, dynamic)
+            # The detail that the decoder adds to the teeth would stretch in a wide mouth.
+            wide = (performance.controls[:, EYE_CONTROLS, None, None, None] - _WIDE).clamp(0, 1).maximum(unseen)
+            even = (dynamic * self.inside).sum((2, 3), keepdim=True) / self._inside_area
+            dynamic = dynamic.lerp(even, wide * self.inside)
+        return Decoded(geometry, deltas, self.seen * self.plain, skin, dynamic, patches, free)
 
 
 class Comb(nn.Module):
