@@ -44,13 +44,18 @@ def in_order(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, N
         yield from map(work, items)
         return
     pending: deque[Future[R]] = deque()
+
+    def oldest() -> R:
+        pending[0].result()  # it stays pending meanwhile, so that a Ctrl-C waits for it too
+        return pending.popleft().result()
+
     try:
         for item in items:
             pending.append(_pool(threads).submit(work, item))
             if len(pending) > threads:
-                yield pending.popleft().result()
+                yield oldest()
         while pending:
-            yield pending.popleft().result()
+            yield oldest()
     finally:
         wait([future for future in pending if not future.cancel()])
 

@@ -1,4 +1,7 @@
 import itertools
+import threading
+import time
+from concurrent.futures import Future
 from contextlib import closing
 
 import pytest
@@ -22,3 +25,23 @@ def test_a_stream_draws_only_a_few_ahead_and_passes_errors_on():
         assert next(results) == 0 and next(endless) < 5
     with pytest.raises(ZeroDivisionError):
         list(in_order(lambda k: 1 / k, [2, 1, 0, 1]))
+
+
+def test_a_stream_that_is_stopped_waits_for_the_work_in_hand(monkeypatch):
+    """Or a frame would still be written after its command had let go of the shot."""
+    torch.set_num_threads(2)
+    begun, finished = threading.Event(), []
+
+    def work(item):
+        begun.set()
+        time.sleep(0.2)
+        finished.append(item)
+
+    def interrupted(future):
+        begun.wait()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Future, "result", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        list(in_order(work, [0]))
+    assert finished == [0]
