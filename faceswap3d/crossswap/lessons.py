@@ -1,9 +1,10 @@
 """The pairs of faces that training learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import lru_cache, partial
+from functools import partial
 from typing import Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -49,6 +50,20 @@ def batched(lessons: Sequence[Lesson[np.ndarray]], device: torch.device) -> Less
     return Lesson(*(planes(c, device) if c[0].ndim == 3 else torch.from_numpy(np.stack(c)).to(device) for c in columns))
 
 
+def _remembering(most: int, make: Callable[[Still], np.ndarray]) -> Callable[[Still], np.ndarray]:
+    """Only for as long as each still lives: one of a crowd is dropped with its person, and never drawn again."""
+    known: WeakKeyDictionary[Still, np.ndarray] = WeakKeyDictionary()
+
+    def find(still: Still) -> np.ndarray:
+        if (made := known.get(still)) is None:
+            made = make(still)
+            if len(known) < most:
+                known[still] = made
+        return made
+
+    return find
+
+
 class Lessons:
     """Draws from two or more people, each equally often. Only the stills that are drawn are read."""
 
@@ -56,8 +71,8 @@ class Lessons:
         self._people, self._design, self._size, self._painter = people, design, design.image_size, painter
         # A still is drawn many times in a run, and its skin is the dearest part of a lesson.
         kept = _SKINS_BYTES // (16 * skin_size(self._size) ** 2)
-        self._skin = lru_cache(kept)(partial(skin_of, size=self._size))
-        self._chip_grid = lru_cache(kept)(lambda still: chip_grid(Head.of(still.track, still.index).landmarks))
+        self._skin = _remembering(kept, partial(skin_of, size=self._size))
+        self._chip_grid = _remembering(kept, lambda still: chip_grid(Head.of(still.track, still.index).landmarks))
 
     def crossed(self, rng: np.random.Generator) -> Lesson[np.ndarray]:
         source = self._person(rng)

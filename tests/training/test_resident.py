@@ -1,4 +1,6 @@
-"""Prepared frames that stay on the device."""
+"""Prepared frames that stay in memory."""
+
+import weakref
 
 import numpy as np
 import pytest
@@ -10,7 +12,11 @@ from torch.testing import assert_close
 from faceswap3d.comb.dataset import Dataset
 from faceswap3d.comb.presets import PRESETS
 from faceswap3d.comb.samples import Views
+from faceswap3d.composite.painter import Painter
+from faceswap3d.crossswap import lessons, presets
+from faceswap3d.crossswap.stills import stills_of
 from faceswap3d.face.crops import resize
+from faceswap3d.render import select_renderer
 from faceswap3d.training.resident import Resident
 
 CPU = torch.device("cpu")
@@ -38,3 +44,16 @@ def test_resident_frames_are_the_plain_ones(puppets, preset, room):
             assert_close(vars(found), vars(plain), atol=1e-3, rtol=1e-3)
             assert_close(ground[:, 0].numpy(), stored[..., 4])
         assert_close(vars(performance), vars(dataset.performance(chosen, dataset.neutral)))
+
+
+def test_a_stills_skin_is_made_once_and_goes_with_its_person(puppets, monkeypatch):
+    """A crowd's people are read again each time that they are drawn, so the old stills would only take memory."""
+    made, skin_of = [], lessons.skin_of
+    monkeypatch.setattr(lessons, "skin_of", lambda still, size: made.append(weakref.ref(still)) or skin_of(still, size))
+    people = [stills_of(clips)[:1] for clips in puppets.values()]
+    source = lessons.Lessons(people, presets.PRESETS["draft"].design, Painter(select_renderer("cpu", CPU), CPU))
+    for _ in range(2):
+        source.crossed(np.random.default_rng(0))
+    assert len(made) == 1
+    people.clear()
+    assert made[0]() is None
