@@ -21,6 +21,7 @@ from faceswap3d.training.tensors import resized, resized_onto
 _TEXTURE_GAIN = 0.5
 _PUPILS, _JAW = 4, 1
 _WIDE = 3.0  # of the control for the lips' gap, whose unit is 4 mm
+_LIPS_SHADE = 0.15  # in log
 _MOST_MISSED = 3.0  # mm
 
 
@@ -95,13 +96,13 @@ class Face(nn.Module):
 
     @torch.no_grad()
     def start_openings(self) -> None:
-        """From the static texture and geometry. Teeth start as white as the eyes."""
+        """From the static texture and geometry. Teeth start as the eyes' whites would look behind the lips."""
         skin, whites = self.static_texture.start, []
         for eye, iris in zip(self.eyes, IRISES, strict=True):
             assert isinstance(eye, Eye)
             eye.start_from(skin, self.static_geometry.start, self.neutral[None, iris[0], :2])
             whites.append(eye.white(skin))
-        self.mouth.start_from(skin, torch.maximum(*whites))
+        self.mouth.start_from(skin, torch.maximum(*whites) - _LIPS_SHADE)
 
     @torch.no_grad()
     def resting_geometry(self) -> np.ndarray:
@@ -139,10 +140,10 @@ class Face(nn.Module):
             patches.append(
                 self.mouth(skin, geometry, lips, code[:, EYE_CONTROLS:], performance.jaw, performance.view, unseen)
             )
-            # The detail that the decoder adds to the teeth would stretch in a wide mouth.
+            # The detail that the decoder adds to the teeth would stretch in a wide mouth, so there it may only darken.
             wide = (performance.controls[:, EYE_CONTROLS, None, None, None] - _WIDE).clamp(0, 1).maximum(unseen)
             even = (dynamic * self.inside).sum((2, 3), keepdim=True) / self._inside_area
-            dynamic = dynamic.lerp(even, wide * self.inside)
+            dynamic = dynamic.lerp(even.mean(1, keepdim=True).clamp_max(0), wide * self.inside)
         return Decoded(geometry, deltas, self.seen * self.plain, skin, dynamic, patches, free)
 
 
