@@ -87,8 +87,9 @@ class Face(nn.Module):
             self.eyes = nn.ModuleList(Eye(eye.contour, self.texture_size) for eye in EYES)
             self.mouth = Mouth(self.texture_size, MOUTH_CONTROLS + design.code_size, design.mouth_widths)
             inside = torch.from_numpy(region([MOUTH.contour], design.dynamic_size, 0, 0.01))
-            self.register_buffer("inside", torch.stack([inside] * 3, 2)[None].movedim(3, 1), persistent=False)
-            self._inside_area = max(float(inside.sum()), 1e-6)
+            rows = inside.any(1).nonzero()
+            self._mouth_rows = [int(rows[0]), int(rows[-1]) + 1]
+            self.register_buffer("inside", inside[slice(*self._mouth_rows)], persistent=False)
 
     @property
     def portrait(self) -> Portrait:
@@ -140,10 +141,11 @@ class Face(nn.Module):
             patches.append(
                 self.mouth(skin, geometry, lips, code[:, EYE_CONTROLS:], performance.jaw, performance.view, unseen)
             )
-            # The detail that the decoder adds to the teeth would stretch in a wide mouth, so there it may only darken.
+            # In the mouth the decoder may only shade, or it would paint teeth. In a wide one its shading would stretch.
             wide = (performance.controls[:, EYE_CONTROLS, None, None, None] - _WIDE).clamp(0, 1).maximum(unseen)
-            even = (dynamic * self.inside).sum((2, 3), keepdim=True) / self._inside_area
-            dynamic = dynamic.lerp(even.mean(1, keepdim=True).clamp_max(0), wide * self.inside)
+            above, mouth, below = dynamic.tensor_split(self._mouth_rows, 2)
+            shade = mouth.mean(1, keepdim=True).clamp_max(0) * (1 - wide)
+            dynamic = torch.cat([above, mouth.lerp(shade, self.inside), below], 2)
         return Decoded(geometry, deltas, self.seen * self.plain, skin, dynamic, patches, free)
 
 
