@@ -15,6 +15,7 @@ _MARGIN = 24
 
 
 def write_curves(folder: Path, history: list[dict[str, float]]) -> None:
+    history = [dict.fromkeys(history[-1], 0.0) | row for row in history]  # a resumed run may have a new term
     table = io.StringIO()
     writer = csv.DictWriter(table, list(history[-1]), lineterminator="\n")
     writer.writeheader()

@@ -76,7 +76,7 @@ def test_a_folder_still_means_its_plate_once_the_swap_lies_beside_it(tmp_path, n
         (tmp_path / "sh010").mkdir(exist_ok=True)
         plates.image(tmp_path / "sh010" / name, portrait())
     assert made("swap sh010") == made("blend sh010")
-    assert f"{len(names)} frames in 1 clip," in run("prep sh010 --as extra").stdout
+    assert ("1 frame", "2 frames")[len(names) - 1] + " in 1 clip," in run("prep sh010 --as extra").stdout
 
 
 def test_a_grainy_soft_plate_is_matched_by_default_and_by_multiples(tmp_path):
