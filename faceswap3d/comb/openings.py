@@ -32,7 +32,8 @@ _LOWER_TEETH = 2.0  # mm that usually show above the lip
 _MOST_SHADE = 0.5  # in log
 _TINT = 0.25  # how fast teeth change their hue, beside their brightness
 _RIM = 0.6  # mm of lip that show inside the tracked opening
-_CREASE = 3.0  # mm; a narrower opening has no rim, so that the dark line between shut lips shows
+_CREASE = 7.0  # mm; a narrower opening has no rim, which would hide the line between the lips
+_RIM_RAMP = 3.0  # mm more, over which the rim comes in
 _RIM_SOURCE = 0.012  # how far outside it their colour is taken
 _SIDEWAYS = (0.3, 0.55)  # sines of the angle to the lens
 _BITE = 4.0  # mm for a unit of the distance to a biting edge
@@ -195,7 +196,7 @@ class Mouth(Opening):
         """With the lips' inner edges, which are as wide and as sharp however far the mesh stretches the texture."""
         top, own, bottom = _at(heights, self.columns)[:, 0, :, :, None].unbind(1)
         colours = _at(skin, self.rims).permute(0, 2, 3, 1).unbind(1)
-        rim = (_RIM * (bottom - top - _CREASE) / _CREASE).clamp_max(_RIM)
+        rim = (_RIM * (bottom - top - _CREASE) / _RIM_RAMP).clamp(-_RIM, _RIM)
         for depth, colour in zip((own - top, bottom - own), colours, strict=True):
             shown = torch.lerp(shown, colour, (self._sharpness * (rim - depth)).sigmoid())
         return shown
