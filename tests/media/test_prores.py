@@ -11,6 +11,12 @@ WIDTH, HEIGHT = 366, 70  # rows end in slices of 4, 2 and 1 blocks, and both sid
 NOISY = np.clip(plates.scene(WIDTH, HEIGHT) + np.random.default_rng(0).normal(0, 4, (HEIGHT, WIDTH, 3)), 0, 255)
 BOXES = [Box(130, 20, 150, 30), None, Box(250, 40, WIDTH, HEIGHT), Box(0, 0, WIDTH, HEIGHT)]
 SLICES = [Box(128, 16, 256, 32), Box(0, 0, 0, 0), Box(128, 32, WIDTH, HEIGHT), BOXES[3]]
+USUALLY_SLICED = [
+    ("a.mov", PRORES),
+    ("a.mkv", "-c:v prores_aw -profile:v 1 -pix_fmt yuv422p10le"),
+    ("a.mxf", PRORES),
+    ("a.mov", "-c:v prores_ks -profile:v 4 -pix_fmt yuva444p10le"),
+]
 
 
 def darkened(plate, codec=None):
@@ -31,15 +37,7 @@ def plate_of(path, options):
     return movie(path, [NOISY.astype(np.uint8)] * len(BOXES), f"-vf {TO_709} {options}")
 
 
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        ("a.mov", PRORES),
-        ("a.mkv", "-c:v prores_aw -profile:v 1 -pix_fmt yuv422p10le"),
-        ("a.mxf", PRORES),
-        ("a.mov", "-c:v prores_ks -profile:v 4 -pix_fmt yuva444p10le"),
-    ],
-)
+@pytest.mark.parametrize(("name", "options"), USUALLY_SLICED)
 def test_slices_that_do_not_change_keep_their_samples(tmp_path, name, options):
     before, after = darkened(plate_of(tmp_path / name, options))
     for old, new, box in zip(before, after, SLICES, strict=True):
@@ -70,10 +68,7 @@ def test_a_frame_that_is_coded_unlike_the_first_is_encoded_whole(tmp_path):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("a.mov", PRORES),
-        ("a.mkv", "-c:v prores_aw -profile:v 1 -pix_fmt yuv422p10le"),
-        ("a.mxf", PRORES),
-        ("a.mov", "-c:v prores_ks -profile:v 4 -pix_fmt yuva444p10le"),
+        *USUALLY_SLICED,
         ("a.mov", f"{PRORES} -mbs_per_slice 2"),
         ("a.mov", f"{PRORES} -flags +ildct"),
         ("a.mp4", ""),
