@@ -97,7 +97,7 @@ class Dataset:
     def _motion_of(self, chosen: Sequence[int]) -> dict[str, Tensor]:
         """Its pictures are (B, H, W, C), so that `at` gathers them into channels_last memory."""
         performance = performance_of(self._tracked(chosen), self.neutral, self._design.geometry_size, _HOST)
-        parts = vars(performance) | self._seen_in(chosen)
+        parts = {name: value for name, value in vars(performance).items() if name != "jaw"} | self._seen_in(chosen)
         return {name: value.movedim(1, 3) if value.dim() == 4 else value for name, value in parts.items()}
 
     def _seen_in(self, chosen: Sequence[int] | np.ndarray) -> dict[str, Tensor]:

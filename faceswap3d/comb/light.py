@@ -19,6 +19,8 @@ GAMMA = 2.4  # of the encoding, near enough to scale light by
 _RIDGE = 2e-3
 _COLOUR_RIDGE = 0.1
 _FAINT = 0.13  # the spread of a log gain over the face
+_CREASE_CELLS = 36  # across the texture; what is broader than a few is not a crease
+_MOST_GLINT = 0.06  # in log
 
 
 def vertices(crop_from_head: Tensor, geometry: Tensor) -> Tensor:
@@ -84,6 +86,17 @@ def likeness_in(lights: Sequence[Light]) -> Tensor:
     weights = torch.cat([light.weights for light in lights])
     variance = (weights * (shading - (weights * shading).sum(2, keepdim=True)) ** 2).sum(2).mean()
     return usual / (1 + (variance / _FAINT**2) ** 2)
+
+
+def unlit(dynamic: Tensor, skin: Tensor) -> Tensor:
+    """The texture decoder's output with only its creases left on `skin`, which is a mask.
+
+    Footage has few blinks or shouts, so the decoder learns them with the glints and shadows that they happened to have.
+    """
+    sums = F.adaptive_avg_pool2d(torch.cat([dynamic * skin, skin], 1), _CREASE_CELLS)
+    totals, weights = F.avg_pool2d(F.avg_pool2d(sums, 3, 1, 1), 3, 1, 1).split(3, 1)
+    creases = dynamic - resized(totals / (weights + 1e-3), dynamic.shape[2:])
+    return dynamic.lerp(creases.minimum(_MOST_GLINT * (creases.relu() / _MOST_GLINT).tanh()), skin)
 
 
 def light_basis(geometry: Tensor) -> Tensor:

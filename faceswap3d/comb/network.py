@@ -33,8 +33,8 @@ class Performance:
     deltas: Tensor  # (B, 3, G, G) mm
     openness: Tensor  # (B, 2) of each eye: 0 is shut and 1 neutral
     pupils: Tensor  # (B, 2, 2) x and y of each iris in head space
-    jaw: Tensor  # (B,) mm that the lower teeth lie below their usual place at the lip
     view: Tensor  # (B, 2) x and y of the direction to the lens
+    jaw: Tensor | float = 0.0  # (B,) mm that the lower teeth lie below their usual place, which no landmark shows
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,10 @@ class Face(nn.Module):
         """Without the tracker's deltas to add to, the decoder must span whole expressions."""
         return resized(self.geometry_decoder(code), self.design.geometry_size) * (1 if self.design.tracked else 10)
 
-    def forward(self, code: Tensor, performance: Performance, skin: Tensor | None = None) -> Decoded:
-        """`skin` stands in for the static texture."""
+    def forward(
+        self, code: Tensor, performance: Performance, skin: Tensor | None = None, whites: float = 0.0
+    ) -> Decoded:
+        """`skin` stands in for the static texture, and `whites` is a log gain on the eyes and teeth."""
         design = self.design
         if design.tracked:
             # The mesh follows any expression, but the decoders cannot be trusted beyond what they have seen.
@@ -135,12 +137,11 @@ class Face(nn.Module):
         dynamic, patches = _TEXTURE_GAIN * free, []
         if design.tracked:
             for k, eye in enumerate(self.eyes):
-                patches.append(eye(skin, geometry, performance.pupils[:, k], performance.openness[:, k]))
+                patches.append(eye(skin, geometry, performance.pupils[:, k], performance.openness[:, k], whites))
             lips = self.neutral[None, MOUTH.upper[5], :2]
             unseen = (performance.controls - self.limits[1])[:, EYE_CONTROLS, None, None, None].clamp(0, 1)
-            patches.append(
-                self.mouth(skin, geometry, lips, code[:, EYE_CONTROLS:], performance.jaw, performance.view, unseen)
-            )
+            speech, jaw, view = code[:, EYE_CONTROLS:], performance.jaw, performance.view
+            patches.append(self.mouth(skin, geometry, lips, speech, jaw, view, unseen, whites))
             # In the mouth the decoder may only shade, or it would paint teeth. In a wide one its shading would stretch.
             wide = (performance.controls[:, EYE_CONTROLS, None, None, None] - _WIDE).clamp(0, 1).maximum(unseen)
             above, mouth, below = dynamic.tensor_split(self._mouth_rows, 2)

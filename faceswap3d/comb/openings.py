@@ -95,9 +95,9 @@ class Eye(Opening):
         """(3,) the colour of its brightest part."""
         return self.under(skin)[0, self.alpha[:, 0] >= self.alpha.max()].quantile(0.9, 0)
 
-    def forward(self, skin: Tensor, geometry: Tensor, pupil: Tensor, openness: Tensor) -> Patch:
+    def forward(self, skin: Tensor, geometry: Tensor, pupil: Tensor, openness: Tensor, whites: float) -> Patch:
         change = self.canvas.change()
-        behind = _look_up(self.canvas.start + change, self.offsets(geometry, pupil))
+        behind = _look_up(self.canvas.start + change, self.offsets(geometry, pupil)) + whites
         return self.patch(
             skin, torch.lerp(self.crease, behind, (openness / _AJAR).clamp(0, 1)[:, None, None]), [change]
         )
@@ -163,18 +163,27 @@ class Mouth(Opening):
             row.start.copy_(torch.cat([colour, inside[None] / _BITE]))
 
     def forward(
-        self, skin: Tensor, geometry: Tensor, lips: Tensor, code: Tensor, jaw: Tensor, view: Tensor, unseen: Tensor
+        self,
+        skin: Tensor,
+        geometry: Tensor,
+        lips: Tensor,
+        code: Tensor,
+        jaw: Tensor | float,
+        view: Tensor,
+        unseen: Tensor,
+        whites: float,
     ) -> Patch:
         """(1, 2) `lips` is where they meet at rest. The lower teeth lie `jaw` mm below their usual place at the lip.
 
         (B, 1, 1, 1) `unseen` rises to 1 as the mouth opens wider than the footage showed. The cavity is then plain.
+        The log gain `whites` only darkens teeth. Brighter ones would pass for lips in a mouth that is barely open.
         """
         places = self.offsets(geometry, lips + _TEETH_DEPTH * view) - _MOUTH_DROP * self.down
         change, hollow = self.decoder(code) * (1 - unseen * self.not_shade), self.cavity.change()
         cavity = resized(self.cavity.start + hollow - unseen * (hollow + _CAVITY), change.shape[2:])
         shown, shade, tongue = _look_up(change + F.pad(cavity, (0, 0, 0, 0, 0, 2)), places).split([3, 1, 1], 2)
         heights, free = geometry[:, 1:2].detach(), [change, hollow]
-        shade = shade.clamp_max(0) + _softly_limited(shade.relu())  # teeth darken, but never glow
+        shade = shade.clamp_max(0) + _softly_limited(shade.relu()) + min(whites, 0)  # teeth darken, but never glow
         jaw = jaw + _at(heights, self.lips[:, 1:, 4:7]).mean((1, 2, 3)) - lips[:, 1] - _LOWER_TEETH
         drops = _DROP_GAIN * self.drop(code) + F.pad(jaw[:, None], (1, 0))
         for k, hidden in ((1, tongue), (0, 0.0)):

@@ -35,7 +35,6 @@ def performance_of(
         planes([spread(each, size) for each in expression], device),
         torch.from_numpy(eye_openness(neutral, expression)).to(device, torch.float32),
         torch.from_numpy(pupils).to(device, torch.float32),
-        torch.zeros(len(frames), device=device),
         torch.from_numpy(lens[:, :2] / np.linalg.norm(lens, axis=1, keepdims=True)).to(device, torch.float32),
     )
 

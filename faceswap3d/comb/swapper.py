@@ -9,22 +9,24 @@ import torch
 from torch import Tensor
 
 from faceswap3d.comb.learned import LearnedFace
-from faceswap3d.comb.light import GAMMA, Light, light_of, likeness_in
+from faceswap3d.comb.light import GAMMA, Light, light_of, likeness_in, unlit
 from faceswap3d.comb.network import Comb, Decoded
 from faceswap3d.comb.presets import WHOLE_CROP_SIZE
 from faceswap3d.comb.samples import Views, performance_of
 from faceswap3d.comb.shadows import Shadows
-from faceswap3d.face.crops import resize
+from faceswap3d.comb.whites import compare_whites, whites_gain
+from faceswap3d.face.crops import normalise, resize
 from faceswap3d.face.likeness import Known
 from faceswap3d.face.masks import MASK_SIZE
 from faceswap3d.geometry.camera import move
+from faceswap3d.geometry.landmarks import EYES, MOUTH
 from faceswap3d.geometry.scene import Scene
 from faceswap3d.geometry.seat import own_shape, seating
 from faceswap3d.geometry.surface import spread
-from faceswap3d.geometry.template import inner_face, plain_skin
+from faceswap3d.geometry.template import inner_face, plain_skin, region
 from faceswap3d.media import Footage, Frame
 from faceswap3d.media.encoding import FACE_RANGE, KNEE, decode, encode
-from faceswap3d.media.tints import narrow
+from faceswap3d.media.tints import broaden, narrow
 from faceswap3d.occlusion.appearance import sample_indices
 from faceswap3d.occlusion.matte import Occluders, read_crops
 from faceswap3d.occlusion.sight import Sight, Viewer
@@ -35,6 +37,13 @@ from faceswap3d.training.tensors import planes, resized
 
 _LIGHT_SAMPLES = 8
 _CRISP = 0.2
+
+
+class Lighting(NamedTuple):
+    """What holds for the light of a whole shot."""
+
+    likeness: np.ndarray  # see `likeness_in`
+    whites: np.ndarray  # (1,) the log gain on eyes and teeth
 
 
 class _Look(NamedTuple):
@@ -79,21 +88,24 @@ class Swapper:
         self._skin = planes([learned.skin()], self._device)
         self._shadows = Shadows(occluders, target) if design.tracked else None
         self._changeable = resized(planes([learned.changeable()[..., None]], self._device), design.dynamic_size)
+        features = region([MOUTH.contour, *(eye.contour for eye in EYES)], design.dynamic_size, 0.018, 0.016)
+        self._bare = planes([(1 - features[..., None]) * design.tracked], self._device)
 
-    def study_light(self) -> np.ndarray:
-        """What `scene` takes as `likeness`, from frames across the shot."""
+    def study_light(self) -> Lighting:
+        """From frames across the shot."""
         frames = read_crops(self._footage, self._track, sample_indices(self._track, _LIGHT_SAMPLES))
-        lights = list(in_order(self._light, frames))
+        lights, whites = zip(*in_order(self._light, frames), strict=True)
         with one_thread():
-            return likeness_in(lights).cpu().numpy()
+            return Lighting(likeness_in(lights).cpu().numpy(), whites_gain(whites))
 
     @torch.no_grad()
     @one_thread()
-    def scene(self, frame: Frame, likeness: np.ndarray, expression: float = 1.0) -> Scene:
+    def scene(self, frame: Frame, lighting: Lighting, expression: float = 1.0) -> Scene:
         """`expression` scales the target's: 0 is a face at rest."""
         track, index = self._track, self._track.index(frame.number)
-        views, exposure, sight, target, shown, decoded, shadows = self._look(frame, expression)
-        light = light_of(self._comb.design, decoded, views, shown, torch.from_numpy(likeness).to(self._device))
+        views, exposure, sight, target, shown, decoded, shadows = self._look(frame, expression, lighting.whites.item())
+        likeness = torch.from_numpy(lighting.likeness).to(self._device)
+        light = light_of(self._comb.design, decoded, views, shown, likeness)
         texture = _sharpened(_array(decoded.texture(light)), self._face.crop_size)
         return Scene(
             camera_from_head=track.camera_from_head[index],
@@ -112,24 +124,28 @@ class Swapper:
 
     @torch.no_grad()
     @one_thread()
-    def _light(self, frame: Frame) -> Light:
-        look = self._look(frame)
-        return Light.of(look.decoded, look.views, look.shown)
+    def _light(self, frame: Frame) -> tuple[Light, tuple[float, float]]:
+        views, exposure, sight, target, shown, decoded, _ = self._look(frame)
+        texture = _array(decoded.texture(light_of(self._comb.design, decoded, views, shown)))
+        crop, own = normalise(frame, self._footage, self._track.crop_from_plate[sight.index], self._face.crop_size)
+        crop = broaden(encode(decode(crop) * (exposure / own)))
+        return Light.of(decoded, views, shown), compare_whites(texture, crop, target, sight, self._track)
 
     def _seated(self, geometry: np.ndarray, target: np.ndarray) -> np.ndarray:
         return (target + self._own_shape[..., None] * (move(self._seat, geometry) - target)).astype(np.float32)
 
-    def _look(self, frame: Frame, expression: float = 1.0) -> _Look:
+    def _look(self, frame: Frame, expression: float = 1.0, whites: float = 0.0) -> _Look:
         track, design, sight = self._track, self._comb.design, self._viewer.see(frame)
         index, mask = sight.index, resize(sight.visible, len(sight.crop))
         crop, exposure = _below_the_knee(sight.crop, sight.exposure, mask)
         views = Views.of(design, [(track, index)], [crop], [mask], self._device)
         performance = performance_of([(track, index)], self._neutral, design.geometry_size, self._device, expression)
         code, missed = self._comb.encode(views.inputs)
-        decoded = self._face(code * expression, self._comb.corrected(performance, missed * expression), self._skin)
+        performance = self._comb.corrected(performance, missed * expression)
+        decoded = self._face(code * expression, performance, self._skin, whites)
         shadows = self._shadows.cast(crop, mask, index) if self._shadows else np.zeros((SIZE, SIZE, 1), np.float32)
         shade = resized(planes([shadows], self._device), design.dynamic_size)
-        decoded = replace(decoded, dynamic=decoded.dynamic * self._changeable + shade)
+        decoded = replace(decoded, dynamic=unlit(decoded.dynamic, self._bare) * self._changeable + shade)
         target = (self._target + spread(track.expression[index], design.geometry_size)).astype(np.float32)
         return _Look(views, exposure, sight, target, planes([target], self._device), decoded, shadows)
 

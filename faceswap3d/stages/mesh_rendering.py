@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-import numpy as np
-
+from faceswap3d.comb.swapper import Lighting
 from faceswap3d.composite.drawing import draw
 from faceswap3d.edits.intake import Intake, with_pixels_placed
 from faceswap3d.edits.picking import uv_under
@@ -35,14 +34,14 @@ class MeshRendering(Rendering):
         self._begin(with_pixels_placed(changes, self._uv_under))
 
     def scene(self, frame: Frame) -> EditedScene:
-        decoded = self._swapper.scene(frame, self._likeness, self.edits.expression(frame.number))
+        decoded = self._swapper.scene(frame, self._lighting, self.edits.expression(frame.number))
         return self.edits.apply(decoded, frame.number)
 
     def prepare(self) -> None:
-        _ = self._swapper, self._unfixed, self._likeness
+        _ = self._swapper, self._unfixed, self._lighting
 
     def plain(self, frame: Frame) -> Element:
-        scene = EditedScene(**vars(self._unfixed.scene(frame, self._likeness)))
+        scene = EditedScene(**vars(self._unfixed.scene(frame, self._lighting)))
         return draw(scene, self.shot.footage, frame, self._painter)
 
     def _draw(self, frame: Frame) -> Element:
@@ -70,13 +69,13 @@ class MeshRendering(Rendering):
         return self._swapper_on(self.shot.track)
 
     @cached_property
-    def _likeness(self) -> np.ndarray:
+    def _lighting(self) -> Lighting:
         """Solved once, and on the track without its fixes, so that a fix changes only its own frames."""
-        path = self.shot.folder / f"light-{digest(self.model.key, self._source, self.shot.key)}.safetensors"
-        load = partial(load_record, schema="light")
+        key = digest(self.model.key, self._source, self.shot.key, Lighting._fields)
+        path, load = self.shot.folder / f"light-{key}.safetensors", partial(load_record, schema="light")
         if not opens(load, path):
-            save_record(path, "light", {}, {"likeness": self._unfixed.study_light()})
-        return load(path)[1]["likeness"]
+            save_record(path, "light", {}, self._unfixed.study_light()._asdict())
+        return Lighting(**load(path)[1])
 
     def _swapper_on(self, track: Track) -> SceneMaker:
         shot, occluders = self.shot, self._occluders(track)
