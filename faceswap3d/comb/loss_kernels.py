@@ -9,9 +9,9 @@ from numpy import float32, ndarray
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from faceswap3d.kernels.compiler import inlined, kernel
+from faceswap3d.kernels.lanes import add_to_rows, get, get_rows, load, most, ramp, store, total, where_less
 from faceswap3d.render.cpu.arrays import as_array, channels_last, empty
-from faceswap3d.render.cpu.compiler import inlined, kernel
-from faceswap3d.render.cpu.lanes import add_to_rows, get, get_rows, load, most, ramp, store, total, where_less
 from faceswap3d.render.cpu.raster import ONE, ZERO
 from faceswap3d.render.cpu.threads import run_tasks, shares
 

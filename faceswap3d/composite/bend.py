@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
-from faceswap3d.render.cpu.compiler import inlined, kernel
-from faceswap3d.render.cpu.lanes import least, load, most, store
+from faceswap3d.kernels.compiler import inlined, kernel
+from faceswap3d.kernels.lanes import least, load, most, store
 from faceswap3d.render.cpu.raster import HALF, ONE, clamp
 
 _RGB = (0, 0, 0)

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy import float32
 
-from faceswap3d.render.cpu.compiler import kernel
-from faceswap3d.render.cpu.lanes import load, store
+from faceswap3d.kernels.compiler import kernel
+from faceswap3d.kernels.lanes import load, store
 from faceswap3d.render.cpu.raster import HALF
 from faceswap3d.render.cpu.texture import look_up
 

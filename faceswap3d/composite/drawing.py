@@ -14,8 +14,8 @@ from faceswap3d.geometry.boxes import box_around
 from faceswap3d.geometry.camera import project
 from faceswap3d.geometry.scene import FACE_MM, UV_MM, EditedScene
 from faceswap3d.geometry.transforms import scaling, smoothstep, transform
+from faceswap3d.kernels.compiler import kernel
 from faceswap3d.media import Footage, Frame
-from faceswap3d.render.cpu.compiler import kernel
 from faceswap3d.store.take import Element
 
 _DECAL_SAMPLES = 3

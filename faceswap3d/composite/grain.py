@@ -11,8 +11,8 @@ from numpy import float32
 from scipy.special import ndtri
 
 from faceswap3d.composite.multiband import Composite
+from faceswap3d.kernels.compiler import kernel
 from faceswap3d.media import Box
-from faceswap3d.render.cpu.compiler import kernel
 from faceswap3d.render.cpu.raster import HALF, ONE, ZERO, clamp
 
 USUAL_SLOPE = 0.5  # of grain against light, both as logarithms: that of photons, and nearly that of video's codes

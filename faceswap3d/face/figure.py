@@ -44,5 +44,6 @@ def figure_and_ground(crop: np.ndarray, person: np.ndarray) -> tuple[np.ndarray,
 
 def _colours_round(colours: np.ndarray, side: np.ndarray) -> np.ndarray:
     """(3, S, S) the mean of the colours on one side, near each pixel."""
-    total, *sums = (cv2.GaussianBlur(plane, (0, 0), 4) for plane in (side, *(colours * side)))
-    return np.stack(sums) / (total + 1e-8)
+    sums = cv2.GaussianBlur(cv2.pyrDown(cv2.merge([side, *(colours * side)])), (0, 0), 1.87)
+    total, *planes = cv2.split(cv2.pyrUp(sums, dstsize=side.shape[::-1]))
+    return np.stack(planes) / (total + 1e-8)

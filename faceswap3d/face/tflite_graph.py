@@ -6,13 +6,15 @@ torch's channels_last memory, so the permutes around each convolution copy nothi
 
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cached_property
+from itertools import groupby
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from faceswap3d.face.convolution import Convolution
+from faceswap3d.face.chain import Chain, Step, can_chain
+from faceswap3d.face.convolution import Convolution, Shortcut
 from faceswap3d.face.tflite_file import Network, Node
 
 Operation = Callable[..., Tensor]
@@ -21,38 +23,50 @@ _ACTIVATIONS: dict[int, Operation] = {0: lambda x: x, _RELU: torch.relu_}
 _CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
 
 
-class _Step(NamedTuple):
-    operation: Operation
-    inputs: list[int]
-    output: int
-
-
 class Graph:
     def __init__(self, network: Network, device: torch.device) -> None:
         self._input, self._outputs = network.input, network.outputs
         constants = {i: torch.from_numpy(value).to(device) for i, value in network.constants.items()}
         self._steps = _fused_steps(network, constants)
-        last_use = {i: k for k, step in enumerate(self._steps) for i in step.inputs if i not in self._outputs.values()}
-        self._spent = [{i for i in step.inputs if last_use.get(i) == k} for k, step in enumerate(self._steps)]
-        self._constants = {i: value for i, value in constants.items() if i in last_use}
+        self._constants = {i: constants[i] for step in self._steps for i in step.inputs if i in constants}
+        self._shapes = _shapes(network)
 
     def __call__(self, images: Tensor) -> dict[str, Tensor]:
         """(B, H, W, 3) float32 -> the network's named outputs, each (B, N)."""
         values = self._constants | {self._input: images}
-        for (operation, inputs, output), spent in zip(self._steps, self._spent, strict=True):
-            values[output] = operation(*[values[i] for i in inputs])
-            for i in spent:
+        steps = self._chained if images.is_cpu and not images.requires_grad else self._steps
+        last_use = {i: step for step in steps for i in step.inputs if i not in self._outputs.values()}
+        for step in steps:
+            if isinstance(step, Chain):
+                values |= step(values)
+            else:
+                values[step.output] = step.operation(*[values[i] for i in step.inputs])
+            for i in {i for i in step.inputs if last_use.get(i) is step}:
                 del values[i]
         return {name: values[i].flatten(1) for name, i in self._outputs.items()}
 
+    @cached_property
+    def _chained(self) -> list[Step | Chain]:
+        chained: list[Step | Chain] = []
+        done = 0
+        for compiled, group in groupby(self._steps, can_chain):
+            done += len(steps := list(group))
+            wanted = {*self._outputs.values(), *(i for step in self._steps[done:] for i in step.inputs)}
+            chained += [Chain(steps, self._shapes, wanted)] if compiled else steps
+        return chained
 
-def _fused_steps(network: Network, constants: dict[int, Tensor]) -> list[_Step]:
+
+def _shapes(network: Network) -> dict[int, list[int]]:
+    return {network.input: network.shape} | {node.output: node.shape for node in network.nodes}
+
+
+def _fused_steps(network: Network, constants: dict[int, Tensor]) -> list[Step]:
     """A step for each node, but that a convolution takes in the padding before it, and a sum and activation after."""
     makers = {node.output: node for node in network.nodes}
-    shapes = {network.input: network.shape} | {node.output: node.shape for node in network.nodes}
+    shapes = _shapes(network)
     uses = Counter([*network.outputs.values(), *(i for node in network.nodes for i in node.inputs)])
     only_user = {i: node for node in network.nodes for i in node.inputs if uses[i] == 1}
-    steps: dict[int, _Step] = {}  # by the tensor that each makes
+    steps: dict[int, Step] = {}  # by the tensor that each makes
     absorbed: set[int] = set()
     for node in (node for node in network.nodes if node.name in _CONVOLUTIONS):
         (source, *parameters), stride, last = node.inputs, node.options.StrideW(), node
@@ -76,9 +90,13 @@ def _fused_steps(network: Network, constants: dict[int, Tensor]) -> list[_Step]:
             absorbed.add(last.output)
             slope, last = constants[bend.inputs[1]].flatten() if bend.name == "PRELU" else 0 * slope, bend
         fused = Convolution(weights, bias, slope, node.name != "CONV_2D", stride, before, node.shape[0])
-        steps[last.output] = _Step(fused, inputs, last.output)
+        steps[last.output] = Step(fused, inputs, last.output)
+    for node in network.nodes:  # the pads that are left add channels
+        if node.name in ("MAX_POOL_2D", "PAD"):
+            window = shapes[node.inputs[0]][0] // node.shape[0]
+            steps[node.output] = Step(Shortcut(window, node.shape[2]), node.inputs[:1], node.output)
     return [
-        steps.get(node.output) or _Step(_OPERATORS[node.name](node), node.inputs, node.output)
+        steps.get(node.output) or Step(_OPERATORS[node.name](node), node.inputs, node.output)
         for node in network.nodes
         if node.output not in absorbed
     ]
@@ -92,10 +110,9 @@ def _pixels(x: Tensor) -> Tensor:
     return x.permute(0, 2, 3, 1)
 
 
-def _pool(node: Node) -> Operation:
-    pool = F.max_pool2d if node.name == "MAX_POOL_2D" else F.avg_pool2d
+def _average(node: Node) -> Operation:
     window, stride = node.options.FilterWidth(), node.options.StrideW()
-    return lambda x: _pixels(pool(_planes(x), window, stride))
+    return lambda x: _pixels(F.avg_pool2d(_planes(x), window, stride))
 
 
 def _arithmetic(node: Node) -> Operation:
@@ -148,15 +165,13 @@ def _sample_window(node: Node) -> Operation:
 _OPERATORS: dict[str, Callable[[Node], Operation]] = {
     "ADD": _arithmetic,
     "MUL": _arithmetic,
-    "AVERAGE_POOL_2D": _pool,
-    "MAX_POOL_2D": _pool,
+    "AVERAGE_POOL_2D": _average,
     "RESIZE_BILINEAR": _resize,
     "DEPTH_TO_SPACE": _depth_to_space,
     "RELU": lambda _: torch.relu,
     "HARD_SWISH": lambda _: F.hardswish,
     "LOGISTIC": lambda _: torch.sigmoid,
     "PRELU": lambda _: lambda x, slope: F.prelu(x.flatten(0, 2), slope.flatten()).view_as(x),
-    "PAD": lambda _: lambda x, margins: F.pad(x, margins.flip(0).flatten().tolist()),
     "RESHAPE": lambda node: lambda x, *_: x.reshape(-1, *node.shape),
     "STRIDED_SLICE": lambda node: lambda x, *_: x.reshape(-1, *node.shape),  # only ever the whole tensor
     "Convolution2DTransposeBias": lambda _: (

@@ -48,7 +48,7 @@ class LayerOutput(Output):
         with writing(self.path):
             sides = [*self.maps.values(), *self.plates.values()]
             check_targets([*self.files, *sides], [*canvas.footage.files, *protected])
-        self._drawn: dict[int, tuple[Sheet, Sheet]] = {}
+        self._drawn: dict[int, tuple[Sheet | None, Sheet, Sheet]] = {}
 
     def add(self, frame: Frame, face: FaceFrame) -> None:
         self._drawn[frame.number] = self._sheets(frame, face)
@@ -56,16 +56,17 @@ class LayerOutput(Output):
     def _opened(self) -> AbstractContextManager[Callable[[Frame], None]]:
         return nullcontext(self._store)
 
-    def _sheets(self, frame: Frame, face: FaceFrame | None) -> tuple[Sheet, Sheet]:
+    def _sheets(self, frame: Frame, face: FaceFrame | None) -> tuple[Sheet | None, Sheet, Sheet]:
         layers = layer_sheet(self._canvas, self._passes, frame, face)
         stamped = replace(layers, notes={TAKE_NOTE: self.take.stamp(frame.number)})
-        return stamped, stabilise_sheet(self._canvas, frame, face)
+        plate = plate_sheet(self._canvas, frame) if frame.number in self.plates else None
+        return plate, stamped, stabilise_sheet(self._canvas, frame, face)
 
     def _store(self, frame: Frame) -> None:
         """The layers come last, so a frame that has them is whole."""
         names, number = self._names, frame.number
-        layers, stabilise = self._drawn.pop(number) if number in self._drawn else self._sheets(frame, None)
-        if number in self.plates:
-            plate_sheet(self._canvas, frame).write(self.plates[number], self.plate_seal, [number], self.codec)
+        plate, layers, stabilise = self._drawn.pop(number) if number in self._drawn else self._sheets(frame, None)
+        if plate:
+            plate.write(self.plates[number], self.plate_seal, [number], self.codec)
         stabilise.write(self.maps[number], self.seal, [number], self.codec)
         layers.write(names.file(number), self.seal, [number], self.codec)

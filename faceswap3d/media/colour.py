@@ -3,10 +3,11 @@
 import difflib
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import cv2
 import numpy as np
 import PyOpenColorIO as ocio
 
@@ -27,6 +28,8 @@ _KIND_OF_ENCODING: dict[str, Kind] = {
 }
 # Fast powers are good to a few parts in 100,000. The default would also approximate inverse tables, far less well.
 _OPTIMISATIONS = ocio.OptimizationFlags(ocio.OPTIMIZATION_LOSSLESS.value | ocio.OPTIMIZATION_FAST_LOG_EXP_POW.value)
+_CURVE_SPAN, _CURVE_STEPS = (-0.125, 1.125), 4096  # of the signal, and entries to a unit
+_CURVE_ERROR = 1e-4  # of a pixel's brightest channel
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,38 @@ class ColourSpace:
 
     def to_linear(self, signal: np.ndarray) -> np.ndarray:
         """Convert (H, W, 3) float32 to the working space. The argument is used up."""
-        return _applied(self._forward, signal)
+        return _applied(self._forward, signal) if self._curves is None else self._summed(self._curves, signal)
 
     def from_linear(self, linear: np.ndarray) -> np.ndarray:
         """Convert (H, W, 3) from the working space into a new array."""
         return _applied(self._inverse, finite(np.array(linear, np.float32, order="C")))
+
+    @cached_property
+    def _curves(self) -> np.ndarray | None:
+        """What each channel adds to a pixel's light, if that is all there is to it, as with a curve and a matrix.
+
+        Reading OpenColorIO's results from these tables is several times as fast as its powers are.
+        """
+        if self.kind == "linear":
+            return None
+        levels = np.arange(*_CURVE_SPAN, 1 / _CURVE_STEPS, np.float32)
+        curves = _applied(self._forward, levels[:, None] * np.eye(3, dtype=np.float32)[:, None])
+        curves[1:] -= _applied(self._forward, np.zeros((1, 1, 3), np.float32))
+        curves = np.pad(curves, ((0, 0), (0, 0), (0, 1)))
+        probes = np.random.default_rng(0).uniform(*_CURVE_SPAN, (1, 4096, 3)).astype(np.float32)
+        found, exact = self._summed(curves, probes), _applied(self._forward, probes)
+        bound = _CURVE_ERROR * (np.abs(exact).max(2, keepdims=True) + 0.01)
+        return curves if (np.abs(found - exact) <= bound).all() else None
+
+    def _summed(self, curves: np.ndarray, signal: np.ndarray) -> np.ndarray:
+        from faceswap3d.media.pixel_kernels import sum_curves
+
+        room, pixels = np.empty(signal.size + 1, np.float32), np.ascontiguousarray(signal).reshape(-1, 3)
+        linear = room[:-1].reshape(signal.shape)
+        if sum_curves(pixels, curves, _CURVE_SPAN[0], float(_CURVE_STEPS), room):
+            beyond = np.isnan(linear[..., 0])
+            linear[beyond] = _applied(self._forward, signal[beyond][None])[0]
+        return finite(linear)
 
 
 def find_space(name: str) -> ColourSpace | None:
@@ -130,7 +160,8 @@ def _built(name: str, kind: Kind, interop_id: str, transform: Any) -> ColourSpac
 
 
 def _applied(processor: Any, pixels: np.ndarray) -> np.ndarray:
-    pixels = np.ascontiguousarray(pixels)
     if pixels.size and not processor.isNoOp():
-        processor.apply(ocio.PackedImageDesc(pixels, pixels.shape[1], pixels.shape[0], 3))
+        padded = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)  # which OpenCV does faster than OpenColorIO would
+        processor.apply(ocio.PackedImageDesc(padded, pixels.shape[1], pixels.shape[0], 4))
+        pixels = cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB)
     return finite(pixels)

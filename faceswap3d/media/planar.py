@@ -1,5 +1,6 @@
 """Video's planar samples: YCbCr matrices, ranges and chroma siting, computed on the native planes."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from faceswap3d.media.raster import Box, reduced
+from faceswap3d.media.raster import Box
 
 # The red and blue weights of luma for each matrix code of ITU-T H.273. Code 0 is plain RGB.
 RGB_MATRIX = 0
@@ -30,7 +31,6 @@ class Axis(NamedTuple):
 
 Grid = tuple[Axis, Axis]
 _PIXELS = (Axis(), Axis())
-_COARSE_STEP = 16  # in blocks this large, where chroma is sited no longer matters
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,11 @@ class PlanarRaster:
         return self.planes[0].shape[1], self.planes[0].shape[0]
 
     def signal(self, box: Box, step: int = 1) -> np.ndarray:
-        first = reduced(self.planes[0][box.slices], step).astype(np.float32)
-        rest = [self._chroma(plane, box, step) for plane in self.planes[1:]]
+        shape = ((box.y1 - box.y0) // step, (box.x1 - box.x0) // step)
+        blocks = (Axis(step, box.x0 + (step - 1) / 2), Axis(step, box.y0 + (step - 1) / 2))
+        first, *rest = (
+            _resampled(plane, grid, blocks, shape) for plane, grid in zip(self.planes, self._grids, strict=False)
+        )
         rest = rest or [np.full_like(first, zero) for zero in self.coding.levels[0][1:]]
         return cv2.transform(cv2.merge([first, *rest]), self.coding.signal_from_codes[:3])
 
@@ -136,18 +139,6 @@ class PlanarRaster:
     def _grids(self) -> tuple[Grid, Grid, Grid]:
         return _PIXELS, self.coding.chroma, self.coding.chroma
 
-    def _chroma(self, plane: np.ndarray, box: Box, step: int) -> np.ndarray:
-        x, y = self.coding.chroma
-        shape = ((box.y1 - box.y0) // step, (box.x1 - box.x0) // step)
-        if step >= _COARSE_STEP:
-            blocks = plane[box.y0 // y.pitch : box.y1 // y.pitch, box.x0 // x.pitch : box.x1 // x.pitch]
-            return cv2.resize(blocks.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
-        x0, y0 = max(0, (box.x0 - step) // x.pitch - 1), max(0, (box.y0 - step) // y.pitch - 1)
-        near = plane[y0 : (box.y1 + step) // y.pitch + 2, x0 : (box.x1 + step) // x.pitch + 2]
-        source = (Axis(x.pitch, x.site + x0 * x.pitch), Axis(y.pitch, y.site + y0 * y.pitch))
-        target = (Axis(step, box.x0 + (step - 1) / 2), Axis(step, box.y0 + (step - 1) / 2))
-        return _resampled(near.astype(np.float32), source, target, shape)
-
     def _fill_alpha(self, alpha: np.ndarray | None) -> None:
         if self.alpha_plane is not None:
             self._store(self.alpha_plane, np.asarray(1.0 if alpha is None else alpha) * self.coding.top)
@@ -160,24 +151,13 @@ class PlanarRaster:
 
 
 def _resampled(plane: np.ndarray, source: Grid, target: Grid, shape: tuple[int, ...]) -> np.ndarray:
-    """Interpolate a float plane at the target's sites, first averaging over their pitch where it is wider."""
-    if source == target and plane.shape == shape:
-        return plane
-    ratios = [to.pitch / of.pitch for of, to in zip(source, target, strict=True)]
-    if max(ratios) > 1:
-        across, down = (_box_kernel(ratio) for ratio in ratios)
-        plane = cv2.sepFilter2D(plane, -1, across, down, borderType=cv2.BORDER_REPLICATE)
-    x, y = ((to.site - of.site) / of.pitch for of, to in zip(source, target, strict=True))
-    return cv2.warpAffine(
-        plane,
-        np.array([[ratios[0], 0, x], [0, ratios[1], y]]),
-        (shape[1], shape[0]),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
+    """A plane as float32 at the target's sites: interpolated, or averaged over their pitch where that is wider."""
+    from faceswap3d.media.pixel_kernels import resample
+
+    (x, across), (y, down) = (
+        ((to.site - of.site) / of.pitch, to.pitch / of.pitch) for of, to in zip(source, target, strict=True)
     )
-
-
-def _box_kernel(width: float) -> np.ndarray:
-    reach = int(width / 2)
-    weights = np.clip(width / 2 + 0.5 - np.abs(np.arange(-reach, reach + 1)), 0, 1)
-    return (weights / weights.sum()).astype(np.float32)
+    result = np.empty(shape, np.float32)
+    if result.size:
+        resample(plane, x, across, y, down, np.empty(math.ceil(shape[1] * across) + 3, np.float32), result)
+    return result

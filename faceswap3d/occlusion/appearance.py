@@ -10,9 +10,9 @@ from scipy.special import softmax
 from faceswap3d.frames import evenly
 from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.transforms import smoothstep
+from faceswap3d.kernels.compiler import kernel
 from faceswap3d.occlusion.cues import fit_light
 from faceswap3d.occlusion.wrapping import face_chart
-from faceswap3d.render.cpu.compiler import kernel
 from faceswap3d.render.repeatable import in_order
 from faceswap3d.store.records import load_record, save_record
 from faceswap3d.store.track import Track

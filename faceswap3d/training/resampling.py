@@ -13,9 +13,9 @@ from numpy import float32, ndarray
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from faceswap3d.kernels.compiler import inlined, kernel
+from faceswap3d.kernels.lanes import get, load, ramp, store
 from faceswap3d.render.cpu.arrays import channels_last
-from faceswap3d.render.cpu.compiler import inlined, kernel
-from faceswap3d.render.cpu.lanes import get, load, ramp, store
 from faceswap3d.render.cpu.threads import run_tasks, shares
 
 Taps = tuple[ndarray, ndarray]  # for each new row or column, the (N, K) old ones that it sums, and their weights

@@ -7,8 +7,8 @@ import numpy as np
 from numpy import ndarray
 from torch import Tensor
 
-from faceswap3d.render.cpu.compiler import kernel
-from faceswap3d.render.cpu.lanes import Count, get, store
+from faceswap3d.kernels.compiler import kernel
+from faceswap3d.kernels.lanes import Count, get, store
 from faceswap3d.render.cpu.threads import run_tasks, shares
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy import float32, ndarray
 
-from faceswap3d.render.cpu.compiler import inlined, kernel
-from faceswap3d.render.cpu.lanes import (
+from faceswap3d.kernels.compiler import inlined, kernel
+from faceswap3d.kernels.lanes import (
     Count,
     add_to,
     add_to_rows,

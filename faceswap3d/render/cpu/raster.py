@@ -8,8 +8,8 @@ from typing import Any
 
 from numpy import float32, int64, ndarray, uint64
 
-from faceswap3d.render.cpu.compiler import inlined, kernel
-from faceswap3d.render.cpu.lanes import floor, get, get_rows, least, less_bits, load, most, ramp, store, where_less
+from faceswap3d.kernels.compiler import inlined, kernel
+from faceswap3d.kernels.lanes import floor, get, get_rows, least, less_bits, load, most, ramp, store, where_less
 from faceswap3d.render.triangles import FARTHEST, NEAREST, SMALLEST_AREA
 
 NEARNESS = 0  # One over depth; zero where empty, and there the other planes mean nothing

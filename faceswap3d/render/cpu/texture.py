@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import float32, ndarray
 
-from faceswap3d.render.cpu.compiler import inlined, kernel
-from faceswap3d.render.cpu.lanes import Count, add_to, get, load, ramp, store
+from faceswap3d.kernels.compiler import inlined, kernel
+from faceswap3d.kernels.lanes import Count, add_to, get, load, ramp, store
 from faceswap3d.render.cpu.raster import HALF, ONE, ZERO, U, V, clamp
 
 

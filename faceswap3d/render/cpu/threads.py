@@ -16,7 +16,7 @@ import torch
 from llvmlite import ir
 from numba import types
 
-from faceswap3d.render.cpu.compiler import intrinsic
+from faceswap3d.kernels.compiler import intrinsic
 
 Task = Callable[[], object]
 

@@ -1,6 +1,6 @@
 """How the kernels are compiled.
 
-Numba's cache watches only the file that defines a kernel: after editing a helper, delete `__pycache__` here.
+Numba's cache watches only the file that defines a kernel: after editing a helper, delete every `__pycache__`.
 """
 
 from collections.abc import Callable

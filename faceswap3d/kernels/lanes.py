@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from faceswap3d.render.cpu.compiler import intrinsic
+from faceswap3d.kernels.compiler import intrinsic
 
 Count = tuple[int, ...]
 
@@ -155,13 +155,24 @@ def add_to_rows(typing: Any, table: Any, rows: Any, columns: Any) -> Any:
     return types.none(table, rows, columns), generate
 
 
+def _built_in(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *vectors: Any) -> Any:
+        kind = vectors[0].type
+        signature, full_name = ir.FunctionType(kind, [kind] * len(vectors)), f"llvm.{name}.v{kind.count}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), vectors)
+
+    return emit
+
+
 @intrinsic
 def floor(typing: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(args[0].type, [args[0].type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.floor.v{lanes.count}f32"), args)
+    return _lanewise((lanes,), _built_in("floor"))
 
-    return lanes(lanes), generate
+
+@intrinsic
+def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, in one instruction where the machine has it."""
+    return _lanewise((a, b, c), _built_in("fmuladd"))
 
 
 @intrinsic
