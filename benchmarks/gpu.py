@@ -25,7 +25,7 @@ import torch
 from faceswap3d.comb.presets import PRESETS
 from faceswap3d.face.crops import native_size
 from faceswap3d.progress import Progress, Update
-from faceswap3d.stages.blend import last_blender
+from faceswap3d.stages.blend import last_starter
 from faceswap3d.stages.casting import Casting
 from faceswap3d.stages.swap import SwapSettings, open_rendering, swap
 from faceswap3d.stages.train import TrainSettings, train
@@ -113,10 +113,10 @@ class Bench:
         rendering = open_rendering(workspace, plate, casting=casting)
         footage = rendering.shot.footage
         frames = list(footage.read(footage.numbers[:48]))
-        blend = last_blender(workspace, footage, rendering.take, footage.numbers)
+        start = last_starter(workspace, footage, rendering.take, footage.numbers)
         rendering.plain(frames[0])
         drawing, elements = timed(lambda: [rendering.plain(frame) for frame in frames])
-        blending, _ = timed(lambda: [blend(*pair).changed.shape for pair in zip(frames, elements, strict=True)])
+        blending, _ = timed(lambda: [start(f)(e).changed.shape for f, e in zip(frames, elements, strict=True)])
         print(
             f"swap of a {native_size(rendering.shot.track)} px face, without the codec: "
             f"{len(frames) / (drawing + blending):.1f} frames/s (target 200); "

@@ -97,7 +97,7 @@ def region(outlines: list[list[int]], size: int, grow: float = 0.0, feather: flo
     return cv2.resize(smoothstep(-half, half, depth + grow), (size, size), interpolation=cv2.INTER_AREA)
 
 
-@lru_cache(4)
+@lru_cache(16)
 def _depth_inside(outlines: tuple[tuple[int, ...], ...]) -> np.ndarray:
     inside = np.zeros((_FINE, _FINE), np.uint8)
     for outline in outlines:

@@ -62,9 +62,10 @@ def quantised(values: np.ndarray, dtype: np.dtype, bits: int) -> np.ndarray:
     if dtype.kind == "f":
         return np.clip(values, -HALF_MAX, HALF_MAX).astype(dtype)
     top = 2**bits - 1
-    codes = np.rint(np.clip(values, 0, 1) * top)
+    codes = np.clip(values, 0, 1)
+    np.rint(np.multiply(codes, top, codes), codes)  # in place, as fresh pages cost more than the sums do
     if bits < dtype.itemsize * 8:
-        codes = np.rint(codes * (np.iinfo(dtype).max / top))
+        np.rint(np.multiply(codes, np.iinfo(dtype).max / top, codes), codes)
     return codes.astype(dtype)
 
 

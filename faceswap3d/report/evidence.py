@@ -38,7 +38,6 @@ class Witness:
 
     def __init__(self, track: Track, occluders: Occluders, source_neutral: np.ndarray) -> None:
         self._track, self._occluders, self._source_neutral = track, occluders, source_neutral
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
 
     def evidence(self, index: int, pair: Pair, element: Element, held_out: np.ndarray, inside: np.ndarray) -> Evidence:
         """`held_out` is over the element's box, and `inside` says which of (SIZE, SIZE) crop pixels are in frame."""
@@ -67,7 +66,8 @@ class Witness:
     def _skin_slip(self, tones: np.ndarray, expected: np.ndarray, skin: np.ndarray) -> float:
         """A median, since the flow is wild where the plate has edges that the skin lacks: hair, teeth, the outline."""
         before, after = _markings(expected, skin), _markings(tones, np.ones_like(skin))
-        flow = self._flow.calc(before, after, None)  # type: ignore[call-overload]
+        solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        flow = solver.calc(before, after, None)  # type: ignore[call-overload]
         weights = skin.clip(0) * cv2.blur(np.abs(before - np.float32(128)), (5, 5))
         if not weights.any():
             return 0.0

@@ -25,8 +25,6 @@ from faceswap3d.stages.workspace import Workspace
 from faceswap3d.store.records import digest
 from faceswap3d.store.take import Element, Take
 
-Blender = Callable[[Frame, Element], Composite]
-
 
 @dataclass(frozen=True)
 class BlendSettings:
@@ -77,13 +75,12 @@ def blend_footage(workspace: Workspace, footage: Footage, settings: BlendSetting
     return comp.run(take)
 
 
-def last_blender(workspace: Workspace, footage: Footage, take: Take, numbers: Sequence[int]) -> Blender:
+def last_starter(workspace: Workspace, footage: Footage, take: Take, numbers: Sequence[int]) -> Starter:
     """The shot's composite as it was last delivered, for these frames in ascending order. It writes nothing."""
     shot = workspace.project.shot(footage)
     look = Look.last(workspace.project, shot)
     roto = matching_mattes(look.holdout, footage) if look.holdout else None
-    start = _starter(footage, look, optics_of(shot, take, footage), roto, numbers)
-    return lambda frame, element: start(frame)(element)
+    return _starter(footage, look, optics_of(shot, take, footage), roto, numbers)
 
 
 class Comp:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from faceswap3d.composite.multiband import Composite
+from faceswap3d.composite.painter import Painter
 from faceswap3d.frames import format_frames, select_frames
 from faceswap3d.handoff.files import LayerFiles
 from faceswap3d.handoff.output import LayerOutput
@@ -30,7 +31,7 @@ def plan_layers(
     workspace: Workspace, footage: Footage, settings: OutputSettings, protected: Iterable[Path] = ()
 ) -> LayerOutput:
     canvas, numbers = Canvas(footage), select_frames(settings.frames, footage.numbers)
-    passes, names = Passes(canvas, workspace.renderer, workspace.device), LayerFiles.at(footage, settings.path)
+    passes, names = Passes(canvas, Painter(workspace.renderer, workspace.device)), LayerFiles.at(footage, settings.path)
     inputs = [*protected, *workspace.project.footage_files()]
     return LayerOutput(canvas, passes, names, numbers, settings.codec, inputs)
 

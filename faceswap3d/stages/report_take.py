@@ -1,8 +1,9 @@
 """A shot as it was last swapped, read back from its take. Nothing is tracked, rendered or written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from faceswap3d.metrics.measures import Pair
 from faceswap3d.occlusion.appearance import Appearance
 from faceswap3d.occlusion.matte import Occluders
 from faceswap3d.occlusion.wrapping import SIZE
+from faceswap3d.render.repeatable import in_order
 from faceswap3d.report.evidence import Evidence, Witness
 from faceswap3d.report.pictures import view_of
-from faceswap3d.stages.blend import Blender, last_blender
+from faceswap3d.stages.blend import last_starter
 from faceswap3d.stages.measure import crop_of
 from faceswap3d.stages.takes import current_take
 from faceswap3d.stages.workspace import Workspace
@@ -26,6 +28,9 @@ from faceswap3d.store.fixes import Fixes
 from faceswap3d.store.records import opens
 from faceswap3d.store.take import Element
 from faceswap3d.store.track import Track
+
+T = TypeVar("T")
+_Blended = Callable[[Element], Composite]
 
 
 @dataclass(frozen=True)
@@ -63,41 +68,46 @@ class SwappedShot:
         track, workspace = self.track, self._workspace
         appearance = Appearance.load(self.track_path.with_name(self.track_path.name.replace("track", "appearance")))
         witness = Witness(track, Occluders(track, appearance, workspace.matte_network), source_neutral)
-        frames, blender = self.footage.read(self.rendered), self._blender(self.rendered)
-        for frame in workspace.progress.each(f"check {self.footage.name}", frames, len(self.rendered)):
-            index, swapped = track.index(frame.number), self._swap(frame, blender)
+
+        def witnessed(frame: Frame, blended: _Blended) -> Evidence:
+            index, swapped = track.index(frame.number), self._swap(frame, blended)
             inside = in_frame(self.footage, track.crop_from_plate[index], SIZE)
-            yield witness.evidence(index, swapped.pair, swapped.element, swapped.composite.occlusion, inside)
+            return witness.evidence(index, swapped.pair, swapped.element, swapped.composite.occlusion, inside)
+
+        found = self._each(witnessed, self.rendered)
+        yield from workspace.progress.each(f"check {self.footage.name}", found, len(self.rendered))
 
     def pairs(self, numbers: Sequence[int]) -> list[Pair]:
-        blender = self._blender(numbers)
-        return [self._swap(frame, blender).pair for frame in self.footage.read(numbers)]
+        return [swapped.pair for swapped in self._each(self._swap, numbers)]
 
     def views(self, numbers: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The face before and after, to look at. A frame without one shows where it was last."""
         found, rendered = np.flatnonzero(self.track.found), set(self.rendered)
-        blender = self._blender(numbers)
-        for frame in self.footage.read(numbers):
+
+        def both(frame: Frame, blended: _Blended) -> tuple[np.ndarray, np.ndarray]:
             square = self.track.crop_from_plate[found[np.abs(found - self.track.index(frame.number)).argmin()]]
             before = view_of(frame, self.footage, square)
             if frame.number in rendered:
-                self._paint(frame, blender)
-            yield before, view_of(frame, self.footage, square)
+                self._paint(frame, blended)
+            return before, view_of(frame, self.footage, square)
 
-    def _blender(self, numbers: Sequence[int]) -> Blender:
-        return last_blender(self._workspace, self.footage, self.take, numbers)
+        return self._each(both, numbers)
 
-    def _swap(self, frame: Frame, blender: Blender) -> _Swapped:
+    def _each(self, work: Callable[[Frame, _Blended], T], numbers: Sequence[int]) -> Iterator[T]:
+        start = last_starter(self._workspace, self.footage, self.take, numbers)
+        return in_order(lambda job: work(*job), ((frame, start(frame)) for frame in self.footage.read(numbers)))
+
+    def _swap(self, frame: Frame, blended: _Blended) -> _Swapped:
         square = self.track.crop_from_plate[self.track.index(frame.number)]
         before = crop_of(frame, self.footage, square)
-        element, result = self._paint(frame, blender)
+        element, result = self._paint(frame, blended)
         plate, swap = read_faces(self._workspace.networks, [before, crop_of(frame, self.footage, square)])
         return _Swapped(Pair(plate, swap, self.track.neutral), element, result)
 
-    def _paint(self, frame: Frame, blender: Blender) -> tuple[Element, Composite]:
+    def _paint(self, frame: Frame, blended: _Blended) -> tuple[Element, Composite]:
         element = self.take.read(self.folder, frame.number)
-        result = blender(frame, element)
-        frame.replace(element.box, result.picture, result.changed)
+        result = blended(element)
+        frame.replace(element.box, result.picture, result.changed, result.plate)
         return element, result
 
     def _drawn_track(self) -> tuple[Path, Track]:

@@ -66,12 +66,10 @@ def _centres_between(a: Any, b: Any, c: Any, count: int) -> tuple[Any, Any]:
 
 
 @kernel
-def bound_triangles(
-    points: ndarray, triangles: ndarray, height: int, width: int, bounds: ndarray, start: int, stop: int
-) -> None:
-    """Fills one sample's (4, padded F) float32 bounds from start to stop, both padded too."""
+def bound_triangles(points: ndarray, triangles: ndarray, height: int, width: int, bounds: ndarray) -> None:
+    """Fills one sample's (4, padded F) float32 bounds."""
     stride = bounds.shape[1]
-    for index in range(start, stop, len(ROW)):
+    for index in range(0, stride, len(ROW)):
         a, b, c = get_rows(triangles, least(ramp(ONE, ROW) + index, len(triangles) - 1), TRIPLE)
         ax, ay, az = get_rows(points, a, TRIPLE)
         bx, by, bz = get_rows(points, b, TRIPLE)

@@ -20,6 +20,7 @@ from faceswap3d.render.topology import Topology
 
 _BAND_SAMPLES = 2**14  # A band of the surface should stay in a core's own cache until it is shaded.
 _LEAST_BAND_ROWS = 16  # A triangle is set up again in each band that it touches.
+_POINTS_COST = 3  # of a backward pass with the points' gradient, over one with the texture's alone
 _LEAST_TASKS = 8  # How finely a small batch is cut where the cut changes the order of a sum
 
 
@@ -58,9 +59,7 @@ class _Scene:
         bounds = empty(len(points), 4, padded(len(topology.triangles)))
         scene = cls(as_array(points), as_array(topology.triangles), as_array(topology.uv), bounds, size)
         run_tasks(
-            partial(bound_triangles, scene.points[b], scene.triangles, *size, bounds[b], padded(start), padded(stop))
-            for b in range(len(points))
-            for start, stop in shares(len(scene.triangles), len(points))
+            partial(bound_triangles, scene.points[b], scene.triangles, *size, bounds[b]) for b in range(len(points))
         )
         return scene
 
@@ -115,22 +114,25 @@ class _Render(torch.autograd.Function):
         tasks: list[Task] = []
         if wants_texture:
             grad_textures = empty(*ctx.textures.shape)
-            tasks += _texture_tasks(ctx.surface, grad_image, grad_textures)
+            tasks += _texture_tasks(ctx.surface, grad_image, grad_textures, _POINTS_COST if wants_points else 1)
         if wants_points:
             grad_parts = empty(-(-_LEAST_TASKS // len(points)), *points.shape[:2], 4)
             neighbours = as_array(ctx.topology.neighbours)
             tasks += _point_tasks(ctx.scene, neighbours, ctx.textures, ctx.surface, grad_image, grad_parts)
         run_tasks(tasks)
         return (
-            torch.from_numpy(grad_parts.sum(0)[..., :3]) if wants_points else None,
+            torch.from_numpy(grad_parts).sum(0)[..., :3] if wants_points else None,
             torch.from_numpy(grad_textures.transpose(0, 3, 1, 2)) if wants_texture else None,
             None,
             None,
         )
 
 
-def _texture_tasks(surface: ndarray, grad_image: ndarray, grad_textures: ndarray) -> list[Task]:
-    """Tasks that fill (B or 1, Ht, Wt, C) `grad_textures`, each owning some of its rows."""
+def _texture_tasks(surface: ndarray, grad_image: ndarray, grad_textures: ndarray, rivals: int) -> list[Task]:
+    """Tasks that fill (B or 1, Ht, Wt, C) `grad_textures`, each owning some of its rows, for one thread in `rivals`.
+
+    Each reads the whole image, so the fewer the better.
+    """
     count, height, _, depth = grad_textures.shape
 
     def fill(index: int, start: int, stop: int) -> None:
@@ -138,7 +140,7 @@ def _texture_tasks(surface: ndarray, grad_image: ndarray, grad_textures: ndarray
         for b in range(index, len(surface), count):
             scatter_to_texture(surface[b], grad_image[b], (0,) * depth, start, stop, grad_textures[index])
 
-    parts = shares(height, count)
+    parts = shares(height, count * rivals)
     return [partial(fill, index, *part) for index in range(count) for part in parts]
 
 
