@@ -1,8 +1,9 @@
 """Take every image in a folder to linear light and back, and compare pixels, windows and EXR headers."""
 
 import argparse
-import struct
+import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -11,19 +12,12 @@ from faceswap3d.errors import FaceSwapError
 from faceswap3d.media import Box, default_output, open_footage, open_output
 from faceswap3d.media.names import image_format
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+exr_header = import_module("media.plates").exr_header
+
 LOSSY_EXR = ("b44", "dwa")
 # Rewritten by every writer: the preview would show the old picture, and the rest describe the file's layout.
 OWN_ATTRIBUTES = {"preview", "chunkCount", "type", "version"}
-
-
-def exr_attributes(path: Path) -> dict[str, bytes]:
-    """The first part's header, read from the bytes."""
-    data, attributes = path.read_bytes()[8:], {}
-    while data[0]:
-        name, _, data = data.split(b"\0", 2)
-        (size,) = struct.unpack_from("<i", data)
-        attributes[name.decode()], data = data[4 : 4 + size], data[4 + size :]
-    return attributes
 
 
 def differences(plate: Path, result: Path) -> list[str]:
@@ -49,8 +43,8 @@ def differences(plate: Path, result: Path) -> list[str]:
         lost += [] if same else [f"the pixels of part {part}"]
         part += 1
     if image_format(plate) == "openexr":
-        kept = exr_attributes(result)
-        wanted = exr_attributes(plate).items()
+        kept = exr_header(result)
+        wanted = exr_header(plate).items()
         lost += [name for name, value in wanted if name not in OWN_ATTRIBUTES and kept.get(name) != value]
     return lost
 

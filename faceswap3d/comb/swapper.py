@@ -25,7 +25,7 @@ from faceswap3d.geometry.seat import own_shape, seating
 from faceswap3d.geometry.surface import spread
 from faceswap3d.geometry.template import inner_face, plain_skin, region
 from faceswap3d.media import Footage, Frame
-from faceswap3d.media.encoding import FACE_RANGE, KNEE, decode, encode
+from faceswap3d.media.encoding import KNEE, decode, decode_face, encode
 from faceswap3d.media.tints import broaden, narrow
 from faceswap3d.occlusion.appearance import sample_indices
 from faceswap3d.occlusion.matte import Occluders, read_crops
@@ -115,7 +115,7 @@ class Swapper:
             geometry=self._seated(_array(decoded.geometry), target),
             rest=self._rest,
             target=target,
-            texture=decode(narrow(texture).clip(*FACE_RANGE)) / exposure,
+            texture=decode_face(narrow(texture)) / exposure,
             light=np.exp(GAMMA * (cv2.resize(_array(light), shadows.shape[:2]) + shadows)) / exposure,
             clear=sight.clear,
             occlusion=sight.occlusion,

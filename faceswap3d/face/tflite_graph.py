@@ -132,18 +132,18 @@ def _depth_to_space(node: Node) -> Operation:
 
 
 def _region_of_landmarks(node: Node) -> Operation:
-    """Landmarks (B, 468, 3) -> (B, 4, 4), the map from an attention window to the rotated box round a feature."""
+    """Landmarks (B, 468, 3) -> (B, 4, 4), whose top two rows map an attention window to a box round a feature."""
     options = node.options
+    chosen = torch.tensor([options["left_rotation_idx"], options["right_rotation_idx"], *options["subset_idxs"]])
 
     def region(points: Tensor) -> Tensor:
-        across = F.normalize(points[:, options["right_rotation_idx"], :2] - points[:, options["left_rotation_idx"], :2])
-        axes = torch.stack([across, torch.stack([-across[:, 1], across[:, 0]], 1)], 2)
-        low, high = torch.aminmax(points[:, options["subset_idxs"], :2] @ axes, dim=1)
+        line, feature = points[..., :2].index_select(1, chosen.to(points.device)).tensor_split([2], 1)
+        x, y = F.normalize(line.diff(dim=1), dim=2).unbind(2)
+        axes = torch.cat([x, -y, y, x], 1).view(-1, 2, 2)
+        low, high = torch.aminmax(feature @ axes, dim=1, keepdim=True)
         extent = (high - low) * options["scale_x"]
-        corner = axes @ ((low + high - extent) / 2)[..., None]
-        matrix = torch.eye(4, device=points.device).repeat(len(points), 1, 1)
-        matrix[:, :2, :2], matrix[:, :2, 3:] = axes * extent[:, None] / options["output_width"], corner
-        return matrix
+        corner = axes @ (low + high - extent).mT / 2
+        return F.pad(torch.cat([axes * extent / options["output_width"], F.pad(corner, (1, 0))], 2), (0, 0, 0, 2))
 
     return region
 
@@ -153,11 +153,14 @@ def _transform(points: Tensor, matrix: Tensor) -> Tensor:
 
 
 def _sample_window(node: Node) -> Operation:
+    steps = torch.arange(node.shape[0]) + 0.5
+    centres = torch.cartesian_prod(steps, steps).flip(1)
+
     def sample(features: Tensor, matrix: Tensor) -> Tensor:
-        steps, size = torch.arange(node.shape[0], device=features.device) + 0.5, features.shape[1]
-        points = _transform(torch.cartesian_prod(steps, steps).flip(1), matrix).unflatten(1, node.shape[:2])
-        inside = ((points >= 0.5) & (points <= size - 0.5)).all(3, keepdim=True)
-        return _pixels(F.grid_sample(_planes(features), points * (2 / size) - 1, align_corners=False)) * inside
+        size = features.shape[1]
+        points = _transform(centres.to(matrix.device), matrix).unflatten(1, node.shape[:2]) * (2 / size) - 1
+        inside = points.abs().amax(3, keepdim=True) <= 1 - 1 / size
+        return _pixels(F.grid_sample(_planes(features), points, align_corners=False)) * inside
 
     return sample
 

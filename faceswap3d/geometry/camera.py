@@ -1,4 +1,4 @@
-"""A perspective camera: x right, y down, z forward. The functions on points take NumPy arrays or torch tensors."""
+"""A perspective camera: x right, y down, z forward."""
 
 from typing import Any
 
@@ -18,28 +18,24 @@ def rigid(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
     return np.concatenate([rotation, translation[..., None]], -1)
 
 
-def move(matrix: Any, points: Any) -> Any:
+def move(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Apply (..., 3, 4) to (..., N, 3) points."""
-    if isinstance(points, np.ndarray) and matrix.ndim == 2 and points.size:
+    if matrix.ndim == 2 and points.size:
         row = points.reshape(1, -1, 3).astype(np.result_type(matrix, points), copy=False)
         return cv2.transform(row, matrix).reshape(points.shape)
     return points @ matrix[..., :3].swapaxes(-1, -2) + matrix[..., None, :, 3]
 
 
-def project(picture_from_head: Any, points: Any) -> Any:
+def project(picture_from_head: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(..., N, 3) points as x and y in the picture, and depth."""
     moved = move(picture_from_head, points)
-    if isinstance(moved, np.ndarray):
-        for axis in (0, 1):  # NumPy is slow along a short last axis
-            moved[..., axis] /= moved[..., 2]
-        return moved
-    divisor = moved[..., 2:] + 0 * moved
-    divisor[..., 2] = 1
-    return moved / divisor
+    for axis in (0, 1):  # NumPy is slow along a short last axis
+        moved[..., axis] /= moved[..., 2]
+    return moved
 
 
 def eye_position(camera_from_head: Any) -> Any:
-    """(..., 3) where the camera is, in head space."""
+    """(..., 3) where the camera is, in head space. For arrays or tensors."""
     return -(camera_from_head[..., :3] * camera_from_head[..., 3:]).sum(-2)
 
 

@@ -13,7 +13,7 @@ import PyOpenColorIO as ocio
 
 from faceswap3d.errors import InputError, UsageError
 from faceswap3d.media.colour_tags import WORKING, curve_and_matrix
-from faceswap3d.media.raster import finite
+from faceswap3d.media.raster import BAND_PIXELS, finite
 
 Kind = Literal["linear", "sdr", "hdr", "log"]
 _BUILT_IN = "ocio://studio-config-latest"
@@ -56,7 +56,7 @@ class ColourSpace:
         """
         if self.kind == "linear":
             return None
-        levels = np.arange(*_CURVE_SPAN, 1 / _CURVE_STEPS, np.float32)
+        levels = np.arange(*_CURVE_SPAN, 1 / _CURVE_STEPS).astype(np.float32)
         curves = _applied(self._forward, levels[:, None] * np.eye(3, dtype=np.float32)[:, None])
         curves[1:] -= _applied(self._forward, np.zeros((1, 1, 3), np.float32))
         curves = np.pad(curves, ((0, 0), (0, 0), (0, 1)))
@@ -160,8 +160,10 @@ def _built(name: str, kind: Kind, interop_id: str, transform: Any) -> ColourSpac
 
 
 def _applied(processor: Any, pixels: np.ndarray) -> np.ndarray:
-    if pixels.size and not processor.isNoOp():
-        padded = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)  # which OpenCV does faster than OpenColorIO would
-        processor.apply(ocio.PackedImageDesc(padded, pixels.shape[1], pixels.shape[0], 4))
-        pixels = cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB)
+    pixels = np.ascontiguousarray(pixels)
+    rows = max(1, BAND_PIXELS // max(1, pixels.shape[1]))
+    for top in range(0, len(pixels) if pixels.size and not processor.isNoOp() else 0, rows):
+        padded = cv2.cvtColor(pixels[top : top + rows], cv2.COLOR_RGB2RGBA)  # faster than OpenColorIO would pad it
+        processor.apply(ocio.PackedImageDesc(padded, padded.shape[1], padded.shape[0], 4))
+        cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB, pixels[top : top + rows])
     return finite(pixels)

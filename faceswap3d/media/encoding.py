@@ -5,6 +5,9 @@ black it continues with the same slope along hyperbolas, which reach 1 and 0 onl
 """
 
 import numpy as np
+from numpy import float32
+
+from faceswap3d.kernels.compiler import kernel
 
 _BLACK = 0.02
 KNEE = 0.6
@@ -16,17 +19,29 @@ _ENCODED_KNEE = _BLACK + _GAIN * (1.055 * KNEE ** (1 / 2.4) - 0.055)
 _HEADROOM = 1 - _ENCODED_KNEE
 _KNEE_SLOPE = _GAIN * 1.055 / 2.4 * KNEE ** (1 / 2.4 - 1)
 _MARGIN = 2.0**-20
+# The curve up to the knee, as a polynomial in the fourth root. That vectorises, as a power does not.
+_ROOTS = np.linspace(_SRGB_BREAK**0.25, KNEE**0.25, 200)
+_POWER = tuple(np.polyfit(_ROOTS, _BLACK + _GAIN * (1.055 * _ROOTS ** (4 / 2.4) - 0.055), 9).astype(np.float32))
 
 
 def encode(linear: np.ndarray) -> np.ndarray:
     """Scene-linear values of any shape to float32 between 0 and 1."""
-    shape, linear = np.shape(linear), np.asarray(linear, np.float32).ravel()
-    encoded = np.maximum(linear, _SRGB_BREAK) ** (1 / 2.4) * (_GAIN * 1.055) + (_BLACK - _GAIN * 0.055)
-    high, low = np.flatnonzero(linear > KNEE), np.flatnonzero(linear < _SRGB_BREAK)
-    encoded[high] = 1 - _HEADROOM**2 / (_HEADROOM + _KNEE_SLOPE * (linear[high] - KNEE))
-    ramp = np.maximum(linear[low], -1e30) * _BLACK_SLOPE
-    encoded[low] = np.where(ramp < 0, _BLACK**2 / (_BLACK + np.abs(ramp)), _BLACK + ramp)
-    return encoded.reshape(shape)
+    encoded = np.empty(np.shape(linear), np.float32)
+    _encode(np.ascontiguousarray(linear, np.float32).ravel(), encoded.ravel())
+    return encoded
+
+
+@kernel
+def _encode(linear: np.ndarray, encoded: np.ndarray) -> None:
+    for at in range(len(linear)):
+        value = linear[at]
+        root, power = np.sqrt(np.sqrt(value)), float32(0)
+        for term in _POWER:
+            power = power * root + term
+        ramp = max(value, float32(-1e30)) * float32(_BLACK_SLOPE)
+        toe = float32(_BLACK**2) / (float32(_BLACK) - ramp) if ramp < 0 else float32(_BLACK) + ramp
+        shoulder = float32(_HEADROOM**2) / (float32(_HEADROOM) + float32(_KNEE_SLOPE) * (value - float32(KNEE)))
+        encoded[at] = toe if value < float32(_SRGB_BREAK) else float32(1) - shoulder if value > float32(KNEE) else power
 
 
 def decode(encoded: np.ndarray) -> np.ndarray:
@@ -41,4 +56,6 @@ def decode(encoded: np.ndarray) -> np.ndarray:
     return linear.reshape(shape)
 
 
-FACE_RANGE = encode(np.array([-0.02, 4.0]))  # from a little out of gamut to four stops over skin
+def decode_face(encoded: np.ndarray) -> np.ndarray:
+    """`decode` for what a network made, which is kept from a little out of gamut to four stops over skin."""
+    return decode(encoded.clip(*encode(np.array([-0.02, 4.0]))))

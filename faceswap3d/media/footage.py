@@ -17,14 +17,13 @@ import numpy as np
 from faceswap3d.errors import InputError
 from faceswap3d.frames import Timecode, format_frames
 from faceswap3d.media import orientation
-from faceswap3d.media.raster import Box, Raster
+from faceswap3d.media.raster import BAND_PIXELS, Box, Raster
 
 if TYPE_CHECKING:
     from faceswap3d.media.colour import ColourSpace
 
 MAX_SIDE = 16384
 MAX_FRAME_BYTES = 8 * 2**30
-_BAND_PIXELS = 2**16  # converted at a time, so that the steps between stay in the cache and need no fresh pages
 _FINGERPRINT_BLOCK = 2**14
 _FINGERPRINT_BLOCKS = 2**12
 
@@ -43,7 +42,7 @@ class Frame:
         x0, y0, x1, y1 = self._checked(box)
         width, height = (x1 - x0) // step, (y1 - y0) // step
         linear = np.empty((height, width, 3), np.float32)
-        rows = max(1, _BAND_PIXELS // max(1, width))
+        rows = max(1, BAND_PIXELS // max(1, width))
         for top in range(0, height if width else 0, rows):
             band = Box(x0, y0 + top * step, x0 + width * step, y0 + min(top + rows, height) * step)
             linear[top : top + rows] = self.space.to_linear(self.raster.signal(band, step))

@@ -1,11 +1,13 @@
-"""Compiled loops for the two things that every pixel of a plate goes through. Import it late, as it loads numba."""
+"""Compiled loops for what every pixel of a plate goes through. Import it late, as it loads numba."""
 
 import math
+from typing import Any
 
+import numpy as np
 from numpy import float32, ndarray
 
 from faceswap3d.kernels.compiler import inlined, kernel
-from faceswap3d.kernels.lanes import get, load, ramp, store
+from faceswap3d.kernels.lanes import get, load, multiply_add, store
 
 _QUAD = (0,) * 4
 
@@ -43,7 +45,12 @@ def _sum_across(tall: ndarray, left: float, across: float, line: ndarray) -> Non
         for at in range(len(line)):
             line[at] = get(tall, at) + float32(left) * (get(tall, at + 1) - get(tall, at))
         return
-    for at in range(len(line)):
+    pairs = len(line) // 2 if across == 0.5 else 0  # chroma at half the width, written out so that it vectorises
+    first, second, third = float32(left), float32(min(left + 0.5, 1)), float32(max(left - 0.5, 0))
+    for at in range(pairs):
+        a, b, c = get(tall, at), get(tall, at + 1), get(tall, at + 2)
+        line[2 * at], line[2 * at + 1] = a + first * (b - a), a + second * (b - a) + third * (c - b)
+    for at in range(2 * pairs, len(line)):
         low = left + at * across
         high = low + max(across, 1.0)
         total = float32(high - int(high)) * get(tall, int(high)) - float32(low - int(low)) * get(tall, int(low))
@@ -56,18 +63,48 @@ def _sum_across(tall: ndarray, left: float, across: float, line: ndarray) -> Non
 def sum_curves(signal: ndarray, curves: ndarray, least: float, steps: float, result: ndarray) -> int:
     """The sum of a colour for each channel of (N, 3) `signal`, from (3, K, 4) `curves` with `steps` entries a unit.
 
-    `result` is flat, with a value to spare. A pixel that lies off the curves is NaN there, and their count is returned.
+    `result` is flat, with a value to spare. Pixels that lie off the curves get a red of NaN, and are counted.
     """
-    length, missed = curves.shape[1], 0
-    for pixel in range(len(signal)):
-        total = ramp(float32(0), _QUAD)
-        for channel in range(3):
-            place = (get(signal, 3 * pixel + channel) - least) * steps
-            if 0 <= place < length - 1:
-                at = 4 * (channel * length + int(place))
-                low = load(curves, at, _QUAD)
-                total = total + (low + (load(curves, at + 4, _QUAD) - low) * (place - int(place)))
-            else:
-                total, missed = total + math.nan, missed + 1
-        store(result, 3 * pixel, total)
+    length, missed, scale, start = curves.shape[1], 0, float32(steps), float32(least * steps)
+    for at in range(0, signal.size, 3):
+        red, green, blue = get(signal, at) * scale, get(signal, at + 1) * scale, get(signal, at + 2) * scale
+        if _within(red, start, length) & _within(green, start, length) & _within(blue, start, length):
+            total = _on_curve(curves, -int(start), red) + _on_curve(curves, length - int(start), green)
+            store(result, at, total + _on_curve(curves, 2 * length - int(start), blue))
+        else:
+            result[at], missed = math.nan, missed + 1
     return missed
+
+
+@inlined
+def _within(place: float32, start: float32, length: int) -> Any:
+    return (start <= place) & (place < start + float32(length - 1))
+
+
+@inlined
+def _on_curve(curves: ndarray, zero: int, place: float32) -> Any:
+    entry = np.floor(place)
+    low, high = load(curves, 4 * (zero + int(entry)), _QUAD), load(curves, 4 * (zero + int(entry) + 1), _QUAD)
+    return multiply_add(high - low, place - entry, low)
+
+
+@kernel
+def reduce_codes(codes: ndarray, values: ndarray, depth: int, step: int, tall: ndarray, result: ndarray) -> None:
+    """Fill `result` with the means of step x step blocks of what `codes` stand for, as `values` lists them.
+
+    A line of either holds `depth` channels for each pixel. `tall` is room for a line of the codes.
+    """
+    line, width = codes.strides[0] // codes.itemsize, result.shape[1] // depth
+    for row in range(len(result)):
+        sums = tall if step > 1 else result[row]
+        for at in range(len(sums)):
+            sums[at] = get(values, get(codes, row * step * line + at))
+        for k in range(row * step + 1, (row + 1) * step):
+            for at in range(len(tall)):
+                tall[at] += get(values, get(codes, k * line + at))
+        for column in range(width if step > 1 else 0):
+            for channel in range(depth):
+                total = float32(0)
+                for k in range(column * step, (column + 1) * step):
+                    total += get(tall, k * depth + channel)
+                result[row, column * depth + channel] = total / float32(step * step)

@@ -1,6 +1,7 @@
 """A picture's stored samples, read and changed as a signal: float RGB in the plate's own colour space."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 from faceswap3d.media.tints import LUMINANCE
 
 HALF_MAX = 65504.0
+BAND_PIXELS = 2**16  # converted at a time, so that the steps between stay in the cache and need no fresh pages
 
 
 class Box(NamedTuple):
@@ -103,11 +105,33 @@ class PackedRaster:
 
     def _values(self, box: Box, channels: tuple[int, ...], step: int) -> np.ndarray:
         samples = self.pixels[box.slices]
-        if channels != tuple(range(samples.shape[2])):
-            samples = np.take(samples, channels, axis=2)
+        if samples.dtype == np.float16:
+            return _picked(_reduced_halves(samples, step), channels)
+        samples = _picked(samples, channels)
         if samples.dtype.kind == "f":
             with np.errstate(invalid="ignore"):
                 return reduced(finite(samples.astype(np.float32)), step)
         values = reduced(samples, step).astype(np.float32)
         values *= 1 / np.iinfo(samples.dtype).max
         return values
+
+
+def _picked(samples: np.ndarray, channels: tuple[int, ...]) -> np.ndarray:
+    return samples if channels == tuple(range(samples.shape[2])) else np.take(samples, channels, axis=2)
+
+
+def _reduced_halves(samples: np.ndarray, step: int) -> np.ndarray:
+    """`reduced` and `finite`, in less time than NumPy takes only to convert them."""
+    from faceswap3d.media.pixel_kernels import reduce_codes
+
+    height, width, depth = samples.shape
+    result = np.empty((height // step, width // step * depth), np.float32)
+    codes = samples.reshape(height, width * depth).view(np.uint16)
+    reduce_codes(codes, _every_half(), depth, step, np.empty(width * depth, np.float32), result)
+    return result.reshape(height // step, width // step, depth)
+
+
+@cache
+def _every_half() -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return finite(np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32))

@@ -49,9 +49,17 @@ def in_order(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, N
         pending[0].result()  # it stays pending meanwhile, so that a Ctrl-C waits for it too
         return pending.popleft().result()
 
+    def submitted() -> Iterator[Future[R]]:
+        try:
+            yield from (_pool(threads).submit(work, item) for item in items)
+        except Exception as error:  # it takes its turn, so that the items before it are not lost
+            failed: Future[R] = Future()
+            failed.set_exception(error)
+            yield failed
+
     try:
-        for item in items:
-            pending.append(_pool(threads).submit(work, item))
+        for future in submitted():
+            pending.append(future)
             if len(pending) > threads:
                 yield oldest()
         while pending:

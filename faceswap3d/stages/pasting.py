@@ -20,7 +20,7 @@ from faceswap3d.geometry.surface import spread
 from faceswap3d.geometry.template import inner_face, plain_skin, region
 from faceswap3d.geometry.transforms import sample, smoothstep, transform
 from faceswap3d.media import Footage, Frame
-from faceswap3d.media.encoding import FACE_RANGE, decode
+from faceswap3d.media.encoding import decode_face
 from faceswap3d.occlusion.matte import Occluders
 from faceswap3d.occlusion.sight import Sight, Viewer
 from faceswap3d.store.take import Element
@@ -80,7 +80,7 @@ class Paster:
         if (reduction := len(swapped) / side) > 1.25:
             swapped = cv2.GaussianBlur(swapped, (0, 0), 0.4 * math.sqrt(reduction**2 - 1.25**2))
         # Resampled while encoded, where a glint cannot ring into a dark halo.
-        face = decode(sample(swapped, places * len(swapped), cv2.INTER_CUBIC).clip(*FACE_RANGE)) / look.exposure
+        face = decode_face(sample(swapped, places * len(swapped), cv2.INTER_CUBIC)) / look.exposure
         inside = smoothstep(0, _BORDER, np.minimum(*cv2.split(np.minimum(places, 1 - places))))
         matte, skin = (np.rint(plane * inside).astype(np.uint8) for plane in (element.matte, element.skin))
         return replace(element, face=to_half(face), matte=matte, skin=skin)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from faceswap3d.errors import InputError, ResourceError, UsageError
 from faceswap3d.files import PARTIALS, remove_abandoned, sha256, writing
 from faceswap3d.media import Footage
-from faceswap3d.media.footage import reading
+from faceswap3d.media.footage import reading, thread_limit
 from faceswap3d.store.records import DamagedError, digest, load_manifest, save_record
 
 USUAL_METHOD = "comb"
@@ -63,10 +64,8 @@ class Project:
         note = self.root / "plates" / f"{digest(files[0].name, stamps)}.safetensors"
         with suppress(DamagedError, KeyError):
             return digest(load_manifest(note, "plate")["contents"])
-        hashes = []
-        for file in files:
-            with reading(file):
-                hashes.append(sha256(file))
+        with ThreadPoolExecutor(thread_limit()) as threads:
+            hashes = list(threads.map(_hash_of, files))
         if large:
             remove_abandoned(note.parent.glob(PARTIALS))
             with suppress(ResourceError):  # a project that we may only read is slower, but works
@@ -124,3 +123,8 @@ def locked(folder: Path, wait: bool = True) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _hash_of(file: Path) -> str:
+    with reading(file):
+        return sha256(file)

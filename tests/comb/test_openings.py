@@ -22,7 +22,7 @@ UNTRAINED.start_from(SKIN, WHITE)
 def column(jaw):
     """Heights below the line of the lips in mm, and log brightness, down the middle of a front tooth."""
     still = torch.zeros(1, 2)
-    _, terms, _ = UNTRAINED(SKIN, YAWN, LIPS, still, torch.tensor([jaw]), still, torch.ones(1, 1, 1, 1))
+    _, terms, _ = UNTRAINED(SKIN, YAWN, LIPS, still, torch.tensor([jaw]), still, torch.ones(1, 1, 1, 1), 0.0)
     x, y = (UNTRAINED.offsets(YAWN, LIPS)[0, 0] * UNTRAINED.half_side).T
     chosen = ((x - 3).abs() < 1) & (UNTRAINED.alpha[:, 0] == 1)
     return y[chosen].numpy(), terms[0, chosen, 0].numpy() - 1

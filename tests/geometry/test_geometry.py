@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from faceswap3d.comb.light import vertices
 from faceswap3d.geometry.camera import eye_position, intrinsics, move, project, rigid, turn_from_lens
 from faceswap3d.geometry.fill import fill_in
 from faceswap3d.geometry.surface import spread, surface, texel_centres
@@ -39,7 +40,8 @@ def test_projection_is_a_pinhole_in_numpy_and_torch(rotation, place, focal):
     x, y, z = (points @ rotation.T + place).T
     expected = np.c_[960 + focal * x / z, 540 + focal * y / z, z]
     np.testing.assert_allclose(project(matrix, points), expected, atol=1e-6)
-    np.testing.assert_allclose(project(torch.tensor(matrix), torch.tensor(points)), expected, atol=1e-6)
+    image = torch.tensor(points).T[None, :, None]
+    np.testing.assert_allclose(vertices(torch.tensor(matrix)[None], image)[0], expected, atol=1e-6)
 
 
 @given(rotations, places)

@@ -45,3 +45,11 @@ def test_a_stream_that_is_stopped_waits_for_the_work_in_hand(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         list(in_order(work, [0]))
     assert finished == [0]
+
+
+def test_a_stream_that_fails_first_gives_all_that_came_before():
+    torch.set_num_threads(4)
+    results = []
+    with pytest.raises(ZeroDivisionError):
+        results.extend(in_order(abs, (6 // k for k in (1, 2, 3, 0))))
+    assert results == [6, 3, 2]
