@@ -13,6 +13,7 @@ EYE_CONTROLS = 6
 MOUTH_CONTROLS = 8
 _NEARLY_SHUT_MM = 10.0
 _SHUT_GAP = 0.115  # what the landmark network leaves between shut lids, over the width of the eye
+_WINK = (0.85, 0.5)  # how open the other eye is in a wink, and in a blink
 
 
 def gap(shapes: np.ndarray, opening: Opening) -> np.ndarray:
@@ -81,11 +82,13 @@ def _skull_share() -> np.ndarray:
 
 
 def close_blinks(neutral: np.ndarray, expression: np.ndarray) -> np.ndarray:
-    """Make the lids meet in a blink: tracked lids stop short of that."""
+    """Make the lids meet in a blink, and move together: tracked lids stop short, and one lags as if in a wink."""
     widths = np.array([np.ptp(neutral[eye.corners, 0]) for eye in EYES])
     shut = np.minimum(_SHUT_GAP * widths / eye_gaps(neutral), 0.6)
     openness = eye_openness(neutral, expression)
-    return _with_openness(neutral, expression, np.minimum(openness, (openness - shut).clip(0) / (1 - shut)))
+    openness = np.minimum(openness, (openness - shut).clip(0) / (1 - shut))
+    together = smoothstep(*_WINK, openness.max(-1, keepdims=True))
+    return _with_openness(neutral, expression, openness + together * (openness.mean(-1, keepdims=True) - openness))
 
 
 def eye_openness(neutral: np.ndarray, expression: np.ndarray) -> np.ndarray:

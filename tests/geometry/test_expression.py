@@ -55,6 +55,12 @@ def test_closing_blinks_shuts_a_nearly_shut_eye_and_leaves_an_open_one(neutral, 
     np.testing.assert_allclose(eye_openness(neutral, closed), (0, wide), atol=0.01)
 
 
+@given(faces(), st.floats(0, 0.3), st.floats(0.3, 0.55))
+def test_lids_that_are_both_low_move_together(neutral, lower, higher):
+    left, right = eye_openness(neutral, close_blinks(neutral, acted(neutral, (lower, higher))))
+    assert abs(left - right) < 0.02
+
+
 @given(faces(), st.floats(5, 25))
 def test_the_neutral_face_is_found_among_blinks_and_speech(face, jaw):
     poses = [((1, 1), 0)] * 3 + [((0, 0), 0)] * 2 + [((1, 1), jaw)] * 5
