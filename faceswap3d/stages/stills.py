@@ -18,7 +18,7 @@ from faceswap3d.store.crops import write_crops
 from faceswap3d.store.performer import Performer
 from faceswap3d.store.project import locked, safe_name
 from faceswap3d.store.records import digest, save_record
-from faceswap3d.store.stills import ORIGIN, SURVEY, Crowd, album_files, origin_of, prepared_album
+from faceswap3d.store.stills import ORIGIN, SURVEY, Crowd, album_files, album_folder, origin_of, prepared_album
 from faceswap3d.training.team import Team
 
 USUAL_SIZE = 256
@@ -53,16 +53,16 @@ def prep_stills(workspace: Workspace, folder: Path, name: str, size: int | None,
     people = _people(workspace, folder)
     share = people[team.rank :: team.size]
     for person in progress.each(f"prepare {folder}", share, len(share)) if share else ():
-        pictures, key = _pictures(folder / person, size)
-        if prepared_album(root / person, key) is None:
-            with locked(root / person):
-                if prepared_album(root / person, key) is None:  # or another run has, while this one waited
-                    _prepare(workspace, pictures, root / person, key, size)
+        album, (pictures, key) = album_folder(root, person, size), _pictures(folder / person, size)
+        if prepared_album(album, key) is None:
+            with locked(album):
+                if prepared_album(album, key) is None:  # or another run has, while this one waited
+                    _prepare(workspace, pictures, album, key, size)
     team.largest(0)
     usable, whole, counts = [], "", Counter[str]()
     for person in people:
         key = _pictures(folder / person, size)[1]
-        if (survey := prepared_album(root / person, key)) is None:
+        if (survey := prepared_album(album_folder(root, person, size), key)) is None:
             raise InputError(f"{folder / person} changed while it was prepared: run `faceswap3d train` again")
         counts.update(survey["left_out"] | {"": survey["kept"]})
         if survey["kept"]:
@@ -73,7 +73,7 @@ def prep_stills(workspace: Workspace, folder: Path, name: str, size: int | None,
     if not kept:
         raise InputError(f"{folder} holds no usable picture in a subfolder for each person (left out: {reasons})")
     progress.note(f"{folder}: {kept} pictures of {len(usable)} people; left out: {reasons}")
-    return Crowd(root, usable, whole)
+    return Crowd(root, usable, size, whole)
 
 
 def _people(workspace: Workspace, folder: Path) -> list[str]:

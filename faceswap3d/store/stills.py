@@ -22,6 +22,11 @@ def origin_of(path: Path) -> str | None:
     return None
 
 
+def album_folder(stills: Path, person: str, size: int) -> Path:
+    """Each size has its own, as a run reads its crops for as long as it trains, and another may start meanwhile."""
+    return stills / person / str(size)
+
+
 def album_files(folder: Path) -> tuple[Path, Path]:
     """The track and the crops."""
     return folder / "track.safetensors", folder / "crops.npy"
@@ -43,11 +48,12 @@ class Crowd:
 
     folder: Path
     people: Sequence[str]
+    size: int
     key: str  # changes with any picture
 
     def __len__(self) -> int:
         return len(self.people)
 
     def __getitem__(self, index: int) -> Clip:
-        track, crops = album_files(self.folder / self.people[index])
+        track, crops = album_files(album_folder(self.folder, self.people[index], self.size))
         return Clip(Track.load(track), Crops(crops))

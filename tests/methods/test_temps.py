@@ -21,9 +21,11 @@ from faceswap3d.occlusion.matte import Occluders
 from faceswap3d.stages.pasting import Paster
 from faceswap3d.stages.reference import _frames
 from faceswap3d.stages.shots import prep_shot
+from faceswap3d.stages.stills import prep_stills
 from faceswap3d.store.model import Model, find_model
 from faceswap3d.store.project import Project
 from faceswap3d.store.records import load_record, save_record
+from faceswap3d.training.team import ALONE
 
 pytestmark = pytest.mark.usefixtures("temps")
 TRAIN = "train --method crossswap --steps 1"
@@ -203,7 +205,7 @@ def test_a_folder_of_stills_is_sifted_once_and_its_people_are_never_sources(temp
     notes = run(command, "--consent licence-12").stderr
     assert "left out double" in notes and "3 pictures of 2 people" in notes
     assert "1 blurred or too small, 1 unreadable, 1 with no face, 1 with several faces" in notes
-    (crops,) = temps.glob("stills/*/bob/crops.npy")
+    (crops,) = temps.glob("stills/*/bob/*/crops.npy")
     first, second = np.load(crops).astype(float)
     assert np.abs(first - second[:, ::-1])[64:192, 64:192, :4].mean() < 20  # one framing, whatever the picture's shape
     written = crops.stat().st_mtime_ns
@@ -217,6 +219,13 @@ def test_a_folder_of_stills_is_sifted_once_and_its_people_are_never_sources(temp
     withdraw("stills-crowd")
     assert "stills-crowd's consent" in refusal(USAGE, "swap", still)
     run("forget bob")
-    assert not crops.parent.exists() and not list(temps.glob("models/*")) and list(temps.glob("stills/*/ann"))
+    assert not crops.parents[1].exists() and not list(temps.glob("models/*")) and list(temps.glob("stills/*/ann"))
     run("forget stills-crowd")
     assert not list(temps.glob("stills/*"))
+
+
+def test_stills_prepared_at_another_size_leave_a_running_training_its_own(workspace):
+    Path("crowd/ann").mkdir(parents=True)
+    plates.image(Path("crowd/ann/1.png"), portrait(ACTOR))
+    small, large = (prep_stills(workspace, Path("crowd"), "stills-crowd", size, ALONE) for size in (256, 512))
+    assert (small[0].crops.size, large[0].crops.size) == (256, 512)
