@@ -62,7 +62,7 @@ def main() -> None:
             meshes = comb.face(name)(code, performance).geometry.permute(0, 2, 3, 1)
         yaws, gaps = turn_from_lens(views.camera_from_head.numpy())[:, 0], []
         for column, k in enumerate(np.flatnonzero(np.abs(yaws) > 60)[:4]):
-            points = project(views.crop_from_head[k], meshes[k]).numpy() * (*[SIZE / dataset.size] * 2, 1)
+            points = project(views.crop_from_head[k].numpy(), meshes[k].numpy()) * (*[SIZE / dataset.size] * 2, 1)
             mesh = painter.paint(points, np.ones((1, 1, 1)), (SIZE, SIZE))[..., 0] > 0.5
             figure = resize(ground[k, 0].numpy(), SIZE) < 0.5
             ours, true = (mask[ROWS, :: -int(np.sign(yaws[k]))].argmax(1) for mask in (mesh, figure))

@@ -57,6 +57,7 @@ class SwappedShot:
         self.unrendered = sorted(set(wanted).difference(self.numbers))
         self.track_path, track = self._drawn_track()
         self.track = Fixes.load(self.folder, footage).applied_to(track)
+        self._networks = workspace.networks  # here, or each thread would fetch and load its own
 
     @property
     def swapped_at(self) -> float:
@@ -101,7 +102,7 @@ class SwappedShot:
         square = self.track.crop_from_plate[self.track.index(frame.number)]
         before = crop_of(frame, self.footage, square)
         element, result = self._paint(frame, blended)
-        plate, swap = read_faces(self._workspace.networks, [before, crop_of(frame, self.footage, square)])
+        plate, swap = read_faces(self._networks, [before, crop_of(frame, self.footage, square)])
         return _Swapped(Pair(plate, swap, self.track.neutral), element, result)
 
     def _paint(self, frame: Frame, blended: _Blended) -> tuple[Element, Composite]:
