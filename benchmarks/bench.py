@@ -15,8 +15,8 @@ MOVIES = {
     "prores": (".mov", ("-c:v", "prores_aw", "-profile:v", 3, "-vendor", "apl0", "-pix_fmt", "yuv422p10le")),
     "h264": (".mp4", ("-c:v", "libx264", "-preset", "veryfast", "-crf", 20, "-pix_fmt", "yuv420p")),
 }
-# Each clip, and the share of the plate's height at which its face is an eighth of the plate's width.
-_CLIPS = {False: ("grid/others/s30/bwwy5n.mpg", 0.47), True: ("tracking/hand_over_mouth.mkv", 1.5)}
+# Each clip, and the share of the plate's height at which its face is about 256 pixels wide at 1080p.
+_CLIPS = {False: ("grid/others/s30/bwwy5n.mpg", 0.53), True: ("tracking/hand_over_mouth.mkv", 1.68)}
 _TAGS = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709:range=tv"
 
 

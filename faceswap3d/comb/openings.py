@@ -30,6 +30,7 @@ _NOT_SHADE = (1, 1, 1, 0, 1)  # of the decoder's channels
 _DROP_GAIN = 10.0
 _LOWER_TEETH = 2.0  # mm that usually show above the lip
 _MOST_SHADE = 0.5  # in log
+_WHITES_VARY = 0.08  # in log, between people under one light
 _TINT = 0.25  # how fast teeth change their hue, beside their brightness
 _RIM = 0.6  # mm of lip that show inside the tracked opening
 _CREASE = 7.0  # mm; a narrower opening has no rim, which would hide the line between the lips
@@ -183,7 +184,9 @@ class Mouth(Opening):
         cavity = resized(self.cavity.start + hollow - unseen * (hollow + _CAVITY), change.shape[2:])
         shown, shade, tongue = _look_up(change + F.pad(cavity, (0, 0, 0, 0, 0, 2)), places).split([3, 1, 1], 2)
         heights, free = geometry[:, 1:2].detach(), [change, hollow]
-        shade = shade.clamp_max(0) + _softly_limited(shade.relu()) + min(whites, 0)  # teeth darken, but never glow
+        shade = (
+            shade.clamp_max(0) + _softly_limited(shade.relu()) + min(whites + _WHITES_VARY, 0)
+        )  # teeth darken, but never glow
         jaw = jaw + _at(heights, self.lips[:, 1:, 4:7]).mean((1, 2, 3)) - lips[:, 1] - _LOWER_TEETH
         drops = _DROP_GAIN * self.drop(code) + F.pad(jaw[:, None], (1, 0))
         for k, hidden in ((1, tongue), (0, 0.0)):

@@ -14,6 +14,7 @@ MOUTH_CONTROLS = 8
 _NEARLY_SHUT_MM = 10.0
 _SHUT_GAP = 0.115  # what the landmark network leaves between shut lids, over the width of the eye
 _WINK = (0.85, 0.5)  # how open the other eye is in a wink, and in a blink
+_LAG = (0.55, 0.35)  # and how much more open than the first it is tracked
 
 
 def gap(shapes: np.ndarray, opening: Opening) -> np.ndarray:
@@ -85,10 +86,11 @@ def close_blinks(neutral: np.ndarray, expression: np.ndarray) -> np.ndarray:
     """Make the lids meet in a blink, and move together: tracked lids stop short, and one lags as if in a wink."""
     widths = np.array([np.ptp(neutral[eye.corners, 0]) for eye in EYES])
     shut = np.minimum(_SHUT_GAP * widths / eye_gaps(neutral), 0.6)
-    openness = eye_openness(neutral, expression)
-    openness = np.minimum(openness, (openness - shut).clip(0) / (1 - shut))
-    together = smoothstep(*_WINK, openness.max(-1, keepdims=True))
-    return _with_openness(neutral, expression, openness + together * (openness.mean(-1, keepdims=True) - openness))
+    tracked = eye_openness(neutral, expression)
+    openness = np.minimum(tracked, (tracked - shut).clip(0) / (1 - shut))
+    together = smoothstep(*_WINK, openness.max(-1, keepdims=True)) * smoothstep(*_LAG, np.abs(np.diff(tracked)))
+    both = np.sqrt(openness.clip(0).prod(-1, keepdims=True))  # shut if either is
+    return _with_openness(neutral, expression, openness + together * (both - openness))
 
 
 def eye_openness(neutral: np.ndarray, expression: np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ def test_the_lower_teeth_ride_on_the_jaw_and_the_upper_stay_with_sharp_edges(jaw
 def test_only_frontal_frames_teach_the_teeth():
     def pull(view):
         still = torch.zeros(1, 2)
-        patch = UNTRAINED(SKIN, YAWN, LIPS, still, torch.zeros(1), torch.tensor([view]), torch.zeros(1, 1, 1, 1))
+        patch = UNTRAINED(SKIN, YAWN, LIPS, still, torch.zeros(1), torch.tensor([view]), torch.zeros(1, 1, 1, 1), 0.0)
         return torch.autograd.grad(patch.terms.sum(), UNTRAINED.rows[0].levels[0])[0].abs().sum()
 
     assert pull((0.1, 0.1)) > 0 == pull((0.7, 0.0))

@@ -55,10 +55,16 @@ def test_closing_blinks_shuts_a_nearly_shut_eye_and_leaves_an_open_one(neutral, 
     np.testing.assert_allclose(eye_openness(neutral, closed), (0, wide), atol=0.01)
 
 
-@given(faces(), st.floats(0, 0.3), st.floats(0.3, 0.55))
+@given(faces(), st.floats(0.2, 0.4), st.floats(0.3, 0.55))
 def test_lids_that_are_both_low_move_together(neutral, lower, higher):
     left, right = eye_openness(neutral, close_blinks(neutral, acted(neutral, (lower, higher))))
     assert abs(left - right) < 0.02
+
+
+@given(faces())
+def test_a_wink_survives_a_squint_in_the_other_eye(neutral):
+    left, right = eye_openness(neutral, close_blinks(neutral, acted(neutral, (0.15, 0.75))))
+    assert left < 0.01 and right > 0.3
 
 
 @given(faces(), st.floats(5, 25))

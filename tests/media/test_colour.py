@@ -114,7 +114,7 @@ def test_a_thumbnail_averages_its_blocks_signal(tmp_path):
 def test_bands_leave_no_seams(tmp_path, monkeypatch, step):
     frame = next(open_footage(plates.movie(tmp_path / "a.mkv", [PICTURE], "-c:v ffv1 -pix_fmt yuv420p")).read())
     whole = frame.linear(BOX, step)
-    monkeypatch.setattr("faceswap3d.media.footage._BAND_PIXELS", 40)
+    monkeypatch.setattr("faceswap3d.media.footage.BAND_PIXELS", 40)
     np.testing.assert_allclose(frame.linear(BOX, step), whole, atol=1e-5)
 
 
