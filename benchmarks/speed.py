@@ -19,6 +19,8 @@ from pathlib import Path
 from bench import Bench, Row
 from speed_commands import Timing
 
+from faceswap3d.cli.environment import prepare_libraries
+
 # Each is `module:function`, and takes a Bench. It returns Rows for the first table, or Timings for the second.
 ROWS = {
     "renderer": "speed_training:renderer",
@@ -72,12 +74,12 @@ def main() -> None:
 def _as_installed() -> None:
     """With bytecode, as pip leaves a package."""
     compileall.compile_dir(Path(importlib.util.find_spec("faceswap3d").origin).parent, quiet=1)
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command sets it
 
 
 def _measure(row: str, bench: Bench) -> list[Row | Timing]:
     with (bench.kept / "log.txt").open("a") as log:
         os.dup2(log.fileno(), sys.stderr.fileno())
+    prepare_libraries()  # as the command does
     module, function = row.split(":")
     results = getattr(importlib.import_module(module), function)(bench)
     print(*results, sep="\n", file=sys.stderr)

@@ -9,11 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from faceswap3d.memory import keep_freed_memory
+
 _KERNELS = Path(__file__).parents[1] / "render" / "cpu" / "__pycache__"
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "PXR_WORK_THREAD_LIMIT")
 
 
 def prepare_libraries() -> None:
+    keep_freed_memory()
     # NumPy's matrices here are small, and OpenBLAS's idle threads would spin on the cores that torch needs.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # OpenMP's idle threads spin 300,000 times by default, which slows a step many times over on shared cores.

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy import float32
 
 from faceswap3d.kernels.compiler import inlined, kernel
-from faceswap3d.kernels.lanes import least, load, most, store
+from faceswap3d.kernels.lanes import least, load, most, multiply_add, store
 from faceswap3d.render.cpu.raster import HALF, ONE, clamp
 
-_RGB = (0, 0, 0)
+_RGBA = (0,) * 4  # four lanes load in one instruction, and three do not
 _LEAST_SHIFT = 0.02  # pixels
 _SHARPNESS = float32(-0.75)  # that of OpenCV's cubic
 
@@ -18,9 +19,9 @@ def bend(plate: np.ndarray, shift: np.ndarray, occlusion: np.ndarray) -> tuple[n
     """(H, W, 3) `plate` as it is (H, W, 2) `shift` away, and where that differs. Nothing with any `occlusion` moves."""
     if (plate.shape, shift.shape) != ((*occlusion.shape, 3), (*occlusion.shape, 2)):
         raise ValueError(f"a plate of {plate.shape} has a shift of {shift.shape} and a matte of {occlusion.shape}")
-    plate, altered = np.ascontiguousarray(plate, float32), np.zeros(occlusion.shape, bool)
-    _bend(plate, shift, occlusion, bent := plate.copy(), altered)
-    return bent, altered
+    padded, altered = cv2.cvtColor(np.asarray(plate, float32), cv2.COLOR_RGB2RGBA), np.zeros(occlusion.shape, bool)
+    _bend(padded, shift, occlusion, bent := padded.copy(), altered)
+    return cv2.cvtColor(bent, cv2.COLOR_RGBA2RGB), altered
 
 
 @kernel
@@ -31,16 +32,18 @@ def _bend(plate: np.ndarray, shift: np.ndarray, occlusion: np.ndarray, bent: np.
             across, down = shift[y, x, 0], shift[y, x, 1]
             if occlusion[y, x] == 0 and max(abs(across), abs(down)) > _LEAST_SHIFT:
                 (columns, near_columns, wide), (rows, near_rows, tall) = _taps(x, across, width), _taps(y, down, height)
-                low = high = load(plate, 3 * (near_rows[1] * width + near_columns[1]), _RGB)
+                low = high = load(plate, 4 * (near_rows[1] * width + near_columns[1]), _RGBA)
                 for j in range(3):
                     for i in range(3):
-                        pixel = load(plate, 3 * (near_rows[j] * width + near_columns[i]), _RGB)
+                        pixel = load(plate, 4 * (near_rows[j] * width + near_columns[i]), _RGBA)
                         low, high = least(low, pixel), most(high, pixel)
                 colour = low * 0
                 for j in range(4):
+                    line = low * 0
                     for i in range(4):
-                        colour = colour + load(plate, 3 * (rows[j] * width + columns[i]), _RGB) * (tall[j] * wide[i])
-                store(bent, 3 * (y * width + x), least(most(colour, low), high))
+                        line = multiply_add(load(plate, 4 * (rows[j] * width + columns[i]), _RGBA), wide[i], line)
+                    colour = multiply_add(line, tall[j], colour)
+                store(bent, 4 * (y * width + x), least(most(colour, low), high))
                 altered[y, x] = True
 
 

@@ -1,7 +1,5 @@
 """What every output offers: frames written in order, while the caller works on the next one."""
 
-import ctypes
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +10,7 @@ from typing import Self
 
 from faceswap3d.media.footage import Frame
 from faceswap3d.media.seal import UNSEALED, Seal
+from faceswap3d.memory import release_freed_memory
 
 
 class Output(ABC):
@@ -26,7 +25,7 @@ class Output(ABC):
     """Set it before entering."""
 
     def __enter__(self) -> Self:
-        _release_freed_memory()
+        release_freed_memory()  # or what tracking freed would add to the peak of writing
         self._session = self._running()
         self._write = self._session.__enter__()
         return self
@@ -57,9 +56,3 @@ class Output(ABC):
             yield write
             if pending:
                 pending.pop().result()
-
-
-def _release_freed_memory() -> None:
-    """glibc keeps what tracking freed, where the writing thread cannot use it, so the two peaks would add up."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
