@@ -184,9 +184,8 @@ class Mouth(Opening):
         cavity = resized(self.cavity.start + hollow - unseen * (hollow + _CAVITY), change.shape[2:])
         shown, shade, tongue = _look_up(change + F.pad(cavity, (0, 0, 0, 0, 0, 2)), places).split([3, 1, 1], 2)
         heights, free = geometry[:, 1:2].detach(), [change, hollow]
-        shade = (
-            shade.clamp_max(0) + _softly_limited(shade.relu()) + min(whites + _WHITES_VARY, 0)
-        )  # teeth darken, but never glow
+        # Teeth darken, but never glow.
+        shade = shade.clamp_max(0) + _softly_limited(shade.relu()) + min(whites + _WHITES_VARY, 0)
         jaw = jaw + _at(heights, self.lips[:, 1:, 4:7]).mean((1, 2, 3)) - lips[:, 1] - _LOWER_TEETH
         drops = _DROP_GAIN * self.drop(code) + F.pad(jaw[:, None], (1, 0))
         for k, hidden in ((1, tongue), (0, 0.0)):

@@ -144,9 +144,8 @@ class PlanarRaster:
             self._store(self.alpha_plane, np.asarray(1.0 if alpha is None else alpha) * self.coding.top)
 
     def _add(self, samples: np.ndarray, moves: np.ndarray) -> None:
-        samples[...] = cv2.add(samples, moves, dtype=cv2.CV_8U if samples.itemsize == 1 else cv2.CV_16U).clip(
-            0, self.coding.top
-        )
+        rounded = cv2.add(samples, moves, dtype=cv2.CV_8U if samples.itemsize == 1 else cv2.CV_16U)
+        samples[...] = rounded.clip(0, self.coding.top)
 
     def _store(self, samples: np.ndarray, codes: np.ndarray) -> None:
         samples[...] = np.rint(codes).clip(0, self.coding.top)
